@@ -1,0 +1,1 @@
+"""Fairkeel: the control plane and the commands that run a proxy."""
