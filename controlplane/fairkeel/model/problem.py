@@ -1,0 +1,40 @@
+"""Something wrong with a configuration, and where its author can find it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning"]
+
+_LONGEST_VALUE = 80
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Severity
+    source: str
+    line: int | None
+    field: str
+    message: str
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}:{self.line}"
+        parts = (place, self.severity, self.field, self.message)
+        return printable(": ".join(part for part in parts if part))
+
+
+def printable(text: str) -> str:
+    """Escape whatever would break a line, drive a terminal or be invisible."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shortened(text: str) -> str:
+    """A user's text, made fit to stand inside a one-line message."""
+    if len(text) > _LONGEST_VALUE:
+        text = text[: _LONGEST_VALUE - 3] + "..."
+    return printable(text)
+
+
+def quoted(text: str) -> str:
+    return f'"{shortened(text)}"'
