@@ -1,0 +1,1 @@
+"""Slow backends and traffic, for the demo, the end-to-end tests and the benchmarks."""

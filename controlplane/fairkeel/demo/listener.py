@@ -1,0 +1,59 @@
+"""An HTTP listener that can fail as real servers do: refuse new connections, or cut all."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+BACKLOG = 65535  # the kernel caps it at net.core.somaxconn
+MAX_HEADER_BYTES = 256 * 1024  # above any proxy's limit, so that a refusal is always the proxy's
+
+
+class Listener(web.Server):
+    def __init__(self, handler: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]) -> None:
+        super().__init__(
+            handler,
+            handler_cancellation=True,
+            access_log=None,
+            auto_decompress=False,
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
+        )
+        self._socket: asyncio.Server | None = None
+        self._next_id = itertools.count(1)
+        self._open: dict[object, tuple[int, asyncio.Transport]] = {}
+
+    async def listen(self, host: str, port: int) -> int:
+        if self._socket is not None:
+            raise RuntimeError("already listening")
+        loop = asyncio.get_running_loop()
+        self._socket = await loop.create_server(self, host, port, backlog=BACKLOG)
+        return int(self._socket.sockets[0].getsockname()[1])
+
+    def stop_listening(self) -> None:
+        if self._socket is not None:
+            self._socket.close()
+            self._socket = None
+
+    async def abort(self) -> None:
+        self.stop_listening()
+        # A connection that was just accepted takes two turns of the loop to be announced.
+        for _ in range(3):
+            await asyncio.sleep(0)
+        for _, transport in list(self._open.values()):
+            transport.abort()
+        await self.shutdown(timeout=1)
+
+    def connection_id(self, request: web.BaseRequest) -> int:
+        return self._open[request.protocol][0]
+
+    def connection_made(self, handler: web.RequestHandler, transport: asyncio.Transport) -> None:
+        self._open[handler] = (next(self._next_id), transport)
+        super().connection_made(handler, transport)
+
+    def connection_lost(
+        self, handler: web.RequestHandler, exc: BaseException | None = None
+    ) -> None:
+        self._open.pop(handler, None)
+        super().connection_lost(handler, exc)
