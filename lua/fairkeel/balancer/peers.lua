@@ -1,0 +1,52 @@
+-- What this worker knows of each address. A peer belongs to no backend, so its state survives
+-- changes of membership and weight, and is shared by every backend that lists the address.
+
+---@class fairkeel.Peer
+---@field address string
+---@field host string An IP address; IPv6 has brackets.
+---@field port integer
+---@field counter fairkeel.Counter Attempts open to it.
+
+---@class fairkeel.Peers
+---@field private ledger fairkeel.Ledger
+---@field private known table<string, fairkeel.Peer>
+local Peers = {}
+Peers.__index = Peers
+
+---@param ledger fairkeel.Ledger
+---@return fairkeel.Peers
+function Peers.new(ledger)
+    return setmetatable({ ledger = ledger, known = setmetatable({}, { __mode = "v" }) }, Peers)
+end
+
+---@param host string
+---@param port integer
+---@return fairkeel.Peer
+function Peers:get(host, port)
+    local address = host .. ":" .. port
+    local peer = self.known[address]
+    if not peer then
+        local counter = self.ledger:counter(address)
+        peer = { address = address, host = host, port = port, counter = counter }
+        self.known[address] = peer
+    end
+    return peer
+end
+
+---@param peer fairkeel.Peer
+---@return number attempts Open from this proxy.
+function Peers:load(peer)
+    return self.ledger:total(peer.counter)
+end
+
+---@param peer fairkeel.Peer
+function Peers:open(peer)
+    self.ledger:add(peer.counter, 1)
+end
+
+---@param peer fairkeel.Peer
+function Peers:close(peer)
+    self.ledger:add(peer.counter, -1)
+end
+
+return Peers

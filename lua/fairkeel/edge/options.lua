@@ -1,0 +1,77 @@
+-- Checks what `init` is given, once, so that a mistake stops nginx with a message.
+local address = require("fairkeel.sync.address")
+local redis_url = require("fairkeel.sync.redis_url")
+
+local KNOWN = {
+    redis = "string",
+    state_file = "string",
+    count_ttl = "number",
+    resolvers = "table",
+    log_backend = "boolean",
+}
+local DICTS = { "workers", "config", "counts", "state" }
+
+local M = {}
+
+---@class fairkeel.Options
+---@field redis fairkeel.RedisTarget
+---@field state_file? string
+---@field count_ttl_s number
+---@field resolvers? {[1]: string, [2]: integer}[]
+---@field log_backend boolean
+---@field dicts table<"workers"|"config"|"counts"|"state", fairkeel.Dict>
+
+---@generic T
+---@param value? T
+---@param message string
+---@return T
+local function expect(value, message)
+    if not value then
+        error("fairkeel: " .. message, 0)
+    end
+    return value
+end
+
+---@param text string
+---@return {[1]: string, [2]: integer}
+local function parse_resolver(text)
+    local host, port = address.canonical(text), "53"
+    if not host then
+        host, port = text:match("^(.*):(%d+)$")
+    end
+    host = expect(address.canonical(host or ""), "resolver " .. text .. " is not IP or IP:PORT")
+    return { host, tonumber(port) }
+end
+
+---@param given table<string, any>
+---@return fairkeel.Options
+function M.parse(given)
+    expect(type(given) == "table", 'init needs a table, such as { redis = "redis://127.0.0.1" }')
+    for name, value in pairs(given) do
+        local wanted = expect(KNOWN[name], "unknown option " .. tostring(name))
+        expect(type(value) == wanted, ("option %s must be a %s"):format(name, wanted))
+    end
+    expect((given.count_ttl or 1) > 0, "option count_ttl must be above 0")
+    local dicts = {}
+    for _, name in ipairs(DICTS) do
+        local missing = ("add `lua_shared_dict fairkeel_%s SIZE;` to nginx.conf"):format(name)
+        dicts[name] = expect(ngx.shared["fairkeel_" .. name], missing)
+    end
+    local resolvers = {}
+    for i, text in ipairs(given.resolvers or {}) do
+        resolvers[i] = parse_resolver(text)
+    end
+    return {
+        redis = expect(
+            redis_url.parse(given.redis or ""),
+            "option redis must be redis://[USER:PASSWORD@]HOST[:PORT][/DB] or unix://PATH"
+        ),
+        state_file = given.state_file,
+        count_ttl_s = given.count_ttl or 2 * 24 * 3600,
+        resolvers = resolvers[1] and resolvers,
+        log_backend = given.log_backend == true,
+        dicts = dicts,
+    }
+end
+
+return M

@@ -1,0 +1,26 @@
+-- What the runtime gives us, under the names that differ between OpenResty and Debian.
+
+---@param openresty string
+---@param debian string
+---@param package_name string
+---@return table
+local function library(openresty, debian, package_name)
+    for _, name in ipairs({ openresty, debian }) do
+        local found, module = pcall(require, name)
+        if found then
+            return module
+        end
+    end
+    error(("fairkeel needs the Lua module %s; install %s"):format(openresty, package_name), 0)
+end
+
+return {
+    redis = library("resty.redis", "nginx.redis", "lua-nginx-redis"),
+    resolver = library("resty.dns.resolver", "nginx.dns.resolver", "lua-nginx-dns"),
+    ---@type fairkeel.Clock
+    clock = require("resty.core.time").monotonic_time,
+    ---@param message string
+    warn = function(message)
+        ngx.log(ngx.WARN, "fairkeel: ", message)
+    end,
+}

@@ -1,0 +1,95 @@
+-- Finds a request's route with a few table look-ups, however many hosts and paths there are.
+local byte, find, sub = string.byte, string.find, string.sub
+
+local SLASH = byte("/")
+
+---@class fairkeel.Route
+---@field host string A name, "*." and a name, or "" for any.
+---@field path string
+---@field type "Prefix"|"Exact"
+---@field backend string
+
+---The routes of one host.
+---@class fairkeel.Site
+---@field exact table<string, fairkeel.Route>
+---@field prefixes table<string, fairkeel.Route> By path; the root is "".
+---@field lengths integer[] Those of the prefixes, longest first.
+
+---@class fairkeel.Router
+---@field private named table<string, fairkeel.Site>
+---@field private wildcard table<string, fairkeel.Site> By what follows the "*".
+---@field private any? fairkeel.Site
+local Router = {}
+Router.__index = Router
+
+---@param sites table<string, fairkeel.Site>
+local function list_lengths(sites)
+    for _, site in pairs(sites) do
+        local seen = {}
+        for prefix in pairs(site.prefixes) do
+            if not seen[#prefix] then
+                seen[#prefix] = true
+                table.insert(site.lengths, #prefix)
+            end
+        end
+        table.sort(site.lengths, function(a, b)
+            return a > b
+        end)
+    end
+end
+
+---@param routes fairkeel.Route[]
+---@return fairkeel.Router
+function Router.new(routes)
+    local named, wildcard = {}, {}
+    for _, route in ipairs(routes) do
+        local suffix = route.host:match("^%*(.*)")
+        local sites, key = suffix and wildcard or named, suffix or route.host
+        sites[key] = sites[key] or { exact = {}, prefixes = {}, lengths = {} }
+        if route.type == "Exact" then
+            sites[key].exact[route.path] = route
+        elseif route.type == "Prefix" then
+            sites[key].prefixes[route.path:match("^(.-)/?$")] = route
+        else
+            error("unknown path type " .. tostring(route.type), 0)
+        end
+    end
+    list_lengths(named)
+    list_lengths(wildcard)
+    return setmetatable({ named = named, wildcard = wildcard, any = named[""] }, Router)
+end
+
+---@param site? fairkeel.Site
+---@param path string
+---@return fairkeel.Route?
+local function match_path(site, path)
+    if not site then
+        return nil
+    end
+    local route, lengths, i = site.exact[path], site.lengths, 1
+    while not route and lengths[i] do
+        local length = lengths[i]
+        if length == #path or byte(path, length + 1) == SLASH then
+            route = site.prefixes[sub(path, 1, length)]
+        end
+        i = i + 1
+    end
+    return route
+end
+
+---@param host string In lower case, without a port.
+---@param path string Normalised.
+---@return fairkeel.Route?
+function Router:match(host, path)
+    local route = match_path(self.named[host], path)
+    if route then
+        return route
+    end
+    local dot = find(host, ".", 1, true)
+    if dot and dot > 1 then
+        route = match_path(self.wildcard[sub(host, dot)], path)
+    end
+    return route or match_path(self.any, path)
+end
+
+return Router

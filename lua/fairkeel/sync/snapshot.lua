@@ -1,0 +1,119 @@
+-- The snapshot as the control plane ships it: named JSON parts under a head that seals them.
+local Router = require("fairkeel.routing.router")
+local algorithms = require("fairkeel.balancer.algorithms")
+local json = require("cjson").new()
+
+local M = { FORMAT = 1 }
+
+---@class fairkeel.Head
+---@field format integer
+---@field version integer
+---@field digest string
+---@field publisher string
+
+---@class fairkeel.Snapshot
+---@field head fairkeel.Head
+---@field parts table<string, string>
+
+---@class fairkeel.BackendSpec
+---@field algorithm string
+---@field retry {attempts: integer, timeout?: number}
+---@field timeouts {connect: number, send: number, read: number}
+---@field endpoints {host: string, port: integer, weight: number, dns?: boolean}[]
+
+---What the leader has learnt of a part, kept so that only changed parts are read again.
+---@class fairkeel.PartFacts
+---@field text string
+---@field sum string
+---@field names string[] The DNS names in it.
+---@field needs string[] The parts that it refers to.
+
+---@param text any
+---@return fairkeel.Head? head
+---@return string? err
+function M.parse_head(text)
+    local ok, head = pcall(json.decode, text)
+    if not ok or type(head) ~= "table" or type(head.format) ~= "number" then
+        return nil, "the snapshot's head is unreadable"
+    end
+    if head.format ~= M.FORMAT then
+        return nil, ("the snapshot has format %d; upgrade this proxy"):format(head.format)
+    end
+    if type(head.version) ~= "number" or type(head.digest) ~= "string" then
+        return nil, "the snapshot's head is incomplete"
+    end
+    return head
+end
+
+---@param part string
+---@return string? backend
+function M.backend_name(part)
+    return part:match("^backend/(.+)")
+end
+
+---@param spec fairkeel.BackendSpec
+---@param facts fairkeel.PartFacts
+local function inspect_backend(spec, facts)
+    if not algorithms[spec.algorithm] then
+        error(("unknown algorithm %s; upgrade this proxy"):format(spec.algorithm), 0)
+    end
+    local timeouts = spec.timeouts
+    assert(spec.retry.attempts >= 1 and math.min(timeouts.connect, timeouts.send, timeouts.read) > 0)
+    for _, entry in ipairs(spec.endpoints) do
+        assert(type(entry.host) == "string" and entry.port > 0 and entry.weight >= 0)
+        if entry.dns then
+            table.insert(facts.names, entry.host)
+        end
+    end
+end
+
+---Raises if workers could not serve the part.
+---@param name string
+---@param facts fairkeel.PartFacts
+local function inspect(name, facts)
+    local content = json.decode(facts.text)
+    if name == "routes" then
+        Router.new(content.routes)
+        for i, route in ipairs(content.routes) do
+            facts.needs[i] = "backend/" .. route.backend
+        end
+    elseif M.backend_name(name) then
+        inspect_backend(content, facts)
+    else
+        error("unknown kind of part; upgrade this proxy", 0)
+    end
+end
+
+---Checks that a snapshot is whole and that this version can serve it.
+---@param snapshot fairkeel.Snapshot
+---@param known table<string, fairkeel.PartFacts> The result of an earlier check.
+---@param md5 fairkeel.Hash
+---@return table<string, fairkeel.PartFacts>? facts
+---@return string? err
+function M.check(snapshot, known, md5)
+    local all, lines = {}, {}
+    for name, text in pairs(snapshot.parts) do
+        local facts = known[name]
+        if not facts or facts.text ~= text then
+            facts = { text = text, sum = md5(text), names = {}, needs = {} }
+            local ok, err = pcall(inspect, name, facts)
+            if not ok then
+                return nil, ("part %q cannot be served: %s"):format(name, err)
+            end
+        end
+        all[name] = facts
+        lines[#lines + 1] = name .. " " .. facts.sum .. "\n"
+    end
+    table.sort(lines)
+    if not all.routes or md5(table.concat(lines)) ~= snapshot.head.digest then
+        return nil, "its parts do not match its digest"
+    end
+    for _, needed in ipairs(all.routes.needs) do
+        if not all[needed] then
+            return nil, ("part %q is missing"):format(needed)
+        end
+    end
+    return all
+end
+
+return M
