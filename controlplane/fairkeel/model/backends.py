@@ -1,0 +1,59 @@
+"""Builds the backends and their endpoints."""
+
+import re
+from dataclasses import replace
+
+from fairkeel.model.address import Address, parse_address
+from fairkeel.model.config import Backend, Endpoint
+from fairkeel.model.field import Field
+from fairkeel.model.settings import build_settings, check_retry_timeout
+
+# Names end up in Redis fields, URLs, log lines and metric labels, unescaped.
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
+
+
+def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
+    base = build_settings(defaults, Backend())
+    backends = {}
+    for name in sorted(field.names()):
+        entry = field[name]
+        if not _NAME.fullmatch(name):
+            entry.error(
+                "a backend's name must be 1 to 128 letters, digits, dots, hyphens or "
+                "underscores, and start with a letter or a digit"
+            )
+        settings = build_settings(entry, base)
+        check_retry_timeout(settings, entry, defaults)
+        backends[name] = replace(settings, endpoints=_endpoints(entry["endpoints"]))
+    return backends
+
+
+def _endpoints(field: Field) -> tuple[Endpoint, ...]:
+    endpoints: dict[Address, Endpoint] = {}
+    for item in field.items():
+        address = _address(item)
+        if address is None or not item.is_sound:
+            continue
+        weight = item["weight"].read(int, Endpoint.weight)
+        earlier = endpoints.get(address)
+        if earlier is None:
+            endpoints[address] = Endpoint(address.host, address.port, weight, address.is_name)
+        elif earlier.weight == weight:
+            item.warn(f"{address} is already listed, and counts once; for more, raise its weight")
+        else:
+            item.error(
+                f"{address} is already listed with weight {earlier.weight}, "
+                f"and here has weight {weight}; keep one of them"
+            )
+
+    if endpoints and field.is_sound and not any(each.weight for each in endpoints.values()):
+        field.warn("every weight is 0, so requests to this backend get 503")
+    return tuple(sorted(endpoints.values()))
+
+
+def _address(item: Field) -> Address | None:
+    if not item.is_mapping:
+        return item.read(parse_address, None)
+    # With a stand-in for a bad port, the host is still checked and no port is said to be missing.
+    port = item["port"].read(int, None) if item["port"].is_sound else 80
+    return item["address"].read(lambda text: parse_address(text, port), None)

@@ -1,0 +1,28 @@
+"""Turns a document of plain values into a configuration, finding all of its problems at once."""
+
+from fairkeel.model.backends import build_backends
+from fairkeel.model.config import Config
+from fairkeel.model.field import Field, Finding, Report
+from fairkeel.model.references import check_references
+from fairkeel.model.routes import build_routes
+from fairkeel.model.schema import check_schema
+
+
+def build(document: object) -> tuple[Config | None, tuple[Finding, ...]]:
+    """`document` is JSON-like, with text keys. There is no configuration if it has an error."""
+    report = Report()
+    check_schema(document, report)
+
+    root = Field(document, report)
+    routes, backends, defaults = root["routes"], root["backends"], root["defaults"]
+    config = Config(
+        routes=build_routes(routes, defaults),
+        backends=build_backends(backends, defaults),
+    )
+    check_references(
+        [route["backend"] for route in routes.items()],
+        backends,
+        kind="backend",
+        unused="no route uses this backend" if routes.is_given else None,
+    )
+    return (config if root.is_sound else None), report.findings
