@@ -1,0 +1,1 @@
+"""Real proxies, Redis servers and backends on loopback, for the scenarios to drive."""
