@@ -13,7 +13,7 @@ local PREFIX = "member:"
 ---@field pid integer
 ---@field beat integer
 ---@field version integer The snapshot that it serves; 0 for none.
----@field digest? string
+---@field compiled integer Parts of snapshots that it has compiled.
 ---@field draining boolean
 ---@field joined integer The newest epoch that holds all of its counts.
 ---@field reading integer The epoch whose totals it uses; 0 while it starts.
@@ -41,6 +41,7 @@ function Roster.join(deps)
         pid = deps.pid,
         beat = 0,
         version = 0,
+        compiled = 0,
         draining = false,
         joined = 0,
         reading = 0,

@@ -1,25 +1,27 @@
--- The request path. A request's state is found through an nginx variable, because an internal
--- redirect empties ngx.ctx. Nothing here makes a closure, which would end a JIT trace.
+-- The request path. Nothing here makes a closure, which would end a JIT trace.
 local Attempts = require("fairkeel.balancer.attempts")
 local balancer = require("ngx.balancer")
-local clock = require("fairkeel.edge.platform").clock
 local normalise = require("fairkeel.routing.path").normalise
+local platform = require("fairkeel.edge.platform")
 
-local var = ngx.var
+local clock, request_key, var = platform.clock, platform.request_key, ngx.var
 
 -- From the balancer this gives 502; stock nginx turns any HTTP status there into 500.
 local NGX_BUSY = -3
+local COLON = (":"):byte()
 
 local M = {}
-
-local last_id = 0
 
 ---Makes the Host header that goes upstream agree with the host that is routed on. They differ
 ---when the request line has a host of its own, or there is no header.
 ---@param host string
 local function settle_host(host)
     local header = var.http_host
-    if not header or header:sub(1, #host):lower() ~= host then
+    if header == host and host ~= "" then
+        return
+    end
+    local name = header and header:byte(#host + 1) == COLON and header:sub(1, #host) or header
+    if host == "" or not name or name:lower() ~= host then
         ngx.req.set_header("Host", host ~= "" and host or "localhost")
     end
 end
@@ -29,12 +31,11 @@ function M.access(worker)
     if worker.has_left then
         worker:come_back()
     end
+    -- After an internal redirect, the attempt that led to it is still open.
+    M.log(worker)
     local path, forward = normalise(var.request_uri)
-    if ngx.req.is_internal() then
-        M.log(worker)
-        if path and path ~= var.uri then
-            path, forward = var.uri, ""
-        end
+    if path and ngx.req.is_internal() and path ~= var.uri then
+        path, forward = var.uri, ""
     end
     if not path then
         return ngx.exit(ngx.HTTP_BAD_REQUEST)
@@ -58,9 +59,7 @@ function M.access(worker)
     if forward then
         var.fairkeel_uri = forward
     end
-    last_id = last_id % 2 ^ 40 + 1
-    var.fairkeel_request = last_id
-    worker.requests[last_id] = Attempts.new(backend)
+    worker.requests[request_key()] = Attempts.new(backend)
 end
 
 ---@param attempts fairkeel.Attempts
@@ -74,14 +73,14 @@ end
 
 ---@param worker fairkeel.Worker
 function M.balance(worker)
-    local attempts = worker.requests[tonumber(var.fairkeel_request)]
+    local attempts = worker.requests[request_key()]
     if not attempts then
         error("fairkeel: balance() ran for a request that did not pass access()")
     end
     local timed_out = attempts.made > 0 and note_failure(attempts)
     local peer = attempts:next(clock())
     if not peer then
-        if timed_out then
+        if timed_out and var.fairkeel_timed_out then
             var.fairkeel_timed_out = 1
         end
         return ngx.exit(NGX_BUSY)
@@ -98,11 +97,10 @@ end
 
 ---@param worker fairkeel.Worker
 function M.log(worker)
-    local id = tonumber(var.fairkeel_request)
-    local attempts = worker.requests[id]
-    -- A subrequest shares its parent's variables.
-    if id and attempts and not ngx.is_subrequest then
-        worker.requests[id] = nil
+    local key = request_key()
+    local attempts = worker.requests[key]
+    if attempts then
+        worker.requests[key] = nil
         attempts:close()
     end
 end

@@ -1,4 +1,8 @@
 -- What the runtime gives us, under the names that differ between OpenResty and Debian.
+local ffi = require("ffi")
+local get_request = require("resty.core.base").get_request
+
+local uintptr = ffi.typeof("uintptr_t")
 
 ---@param openresty string
 ---@param debian string
@@ -19,6 +23,11 @@ return {
     resolver = library("resty.dns.resolver", "nginx.dns.resolver", "lua-nginx-dns"),
     ---@type fairkeel.Clock
     clock = require("resty.core.time").monotonic_time,
+    ---The request's address, which unlike ngx.ctx survives an internal redirect.
+    ---@return number
+    request_key = function()
+        return tonumber(ffi.cast(uintptr, get_request())) --[[@as number]]
+    end,
     ---@param message string
     warn = function(message)
         ngx.log(ngx.WARN, "fairkeel: ", message)

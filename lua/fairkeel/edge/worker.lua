@@ -20,7 +20,7 @@ local FULL_SHOWN_FOR_S = 10
 ---@field catalog fairkeel.Catalog
 ---@field roster fairkeel.Roster
 ---@field problems fairkeel.Problems
----@field requests table<integer, fairkeel.Attempts> Those that are open, by id.
+---@field requests table<number, fairkeel.Attempts> Those that are open.
 ---@field has_left boolean It is exiting, held nothing, and no timer runs.
 ---@field private ledger fairkeel.Ledger
 ---@field private leader? fairkeel.Leader
@@ -79,7 +79,7 @@ function Worker:beat()
     end
     local me = roster.me
     me.joined, me.reading = ledger.joined, ledger.reading
-    me.version, me.digest = head and head.version or 0, head and head.digest
+    me.version, me.compiled = head and head.version or 0, self.catalog.compiled
     roster:beat()
     self.beat_at = clock() + BEAT_S
 end

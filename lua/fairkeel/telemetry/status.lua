@@ -26,7 +26,12 @@ function M.workers(members)
     end)
     local workers = {}
     for i, member in ipairs(members) do
-        workers[i] = { pid = member.pid, version = member.version, draining = member.draining }
+        workers[i] = {
+            pid = member.pid,
+            version = member.version,
+            compiled = member.compiled,
+            draining = member.draining,
+        }
     end
     return workers
 end
