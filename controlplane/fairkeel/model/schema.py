@@ -90,7 +90,7 @@ def _unknown_field(name: str, given: dict[str, object], schema: _Schema) -> str:
         return "this version of Fairkeel does not support this field"
     if name.partition(":")[0] in schema["properties"]:
         return "unknown field; put a space after the colon"
-    if intended := _intended_field(name, given, schema):
+    if intended := _intended_field(name, given, schema) or closest(name, schema["properties"]):
         return "unknown field" + did_you_mean(intended)
     return f"unknown field; expected {one_of(schema['properties'])}"
 

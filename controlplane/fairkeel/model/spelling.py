@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 from fairkeel.model.problem import quoted
 
@@ -28,4 +29,4 @@ def one_of(names: Iterable[object]) -> str:
 
 
 def _letters(name: str) -> str:
-    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
+    return normalize("NFKC", name).casefold().replace("_", "").replace("-", "").replace(" ", "")

@@ -5,7 +5,13 @@ from decimal import Decimal
 
 from fairkeel.model.problem import quoted
 
-_SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1, "ms": Decimal("0.001")}
+_SECONDS: dict[str, int | Decimal] = {
+    "d": 86_400,
+    "h": 3_600,
+    "m": 60,
+    "s": 1,
+    "ms": Decimal("0.001"),
+}
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
 # Largest unit first, each at most once: "1s1s" and "30s1m" are likelier slips than sums.
 _DURATION = re.compile("".join(f"(?:({_NUMBER}){unit})?" for unit in _SECONDS))

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
-from ruamel.yaml.scanner import Scanner
 
 from fairkeel.model.problem import quoted, shortened
 
 _UNQUOTED_IPV6 = re.compile(
     r"""(?:^|(?<=[\s,\[]))(?:\[[0-9a-fA-F.]*:[0-9a-fA-F:.]*\]:[0-9]+|::[0-9a-fA-F:.]+)"""
 )
+_FALSE_SPACE = re.compile("[^#]*[\u00a0\u2007\u202f]")
 
 
 class UnreadableError(Exception):
@@ -25,24 +24,14 @@ class UnreadableError(Exception):
         self.line = line
 
 
-class _Scanner(Scanner):
-    """The library looks both of these up afresh for almost every character."""
-
-    @cached_property
-    def reader(self) -> Any:
-        return super().reader
-
-    @property
-    def scanner_processing_version(self) -> Any:
-        return (1, 2)
-
-
 def events(text: str) -> Iterator[Any]:
     # The C parser is much faster, but it refuses `[127.0.0.1:9001]`, which YAML 1.2 allows.
     yaml = YAML(typ="safe", pure=True)
-    yaml.Scanner = _Scanner
+    line = 1
     try:
-        yield from yaml.parse(text)
+        for event in yaml.parse(text):
+            line = event.end_mark.line + 1
+            yield event
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         message = f"the control character U+{error.character:04X} is not allowed in YAML"
@@ -51,8 +40,7 @@ def events(text: str) -> Iterator[Any]:
         raise _explain(error, text) from None
     except (AssertionError, ValueError, OverflowError):
         # How the library meets an unknown %YAML version, or an escape beyond Unicode.
-        line = yaml.reader.line + 1
-        raise UnreadableError(line, "not valid YAML: bad directive or escape") from None
+        raise UnreadableError(line, "not valid YAML: a bad escape or directive follows") from None
 
 
 def _explain(error: MarkedYAMLError, text: str) -> UnreadableError:
@@ -63,6 +51,9 @@ def _explain(error: MarkedYAMLError, text: str) -> UnreadableError:
 
     if "\t" in line[: column + 1]:
         message = "this line has a tab; use spaces"
+    elif suspects := [n for n in (index, index - 1) if n >= 0 and _FALSE_SPACE.match(lines[n])]:
+        # The parser takes it for a letter, and may only stumble on the next line.
+        index, message = suspects[-1], "this line has a non-breaking space; use a plain one"
     elif address := _UNQUOTED_IPV6.search(line, 0, column + 80):
         message = f"an IPv6 address needs quotes here; quote it: {quoted(address[0])}"
     elif error.context == "while scanning an alias":
