@@ -101,7 +101,7 @@ def test_problems_of_every_kind_come_at_once_in_line_order() -> None:
         (GOOD + "      - !env a:1\n", 8, 'tag "!env"'),
         (GOOD + "      - {{ host }}\n", 8, "template"),
         (GOOD + "      - a\0:1\n", 8, "U+0000"),
-        (GOOD + '      - "\\UFFFFFFFF"\n', 8, "escape"),
+        (GOOD + '      - "\\UFFFFFFFF"\n', 7, "escape or directive on or after"),
         (GOOD + "     retry: {}\n", 8, "indentation"),
         (GOOD + "    <<: 1\n", 8, "merges a mapping"),
         (GOOD.replace("api}", '"404"}').replace("api", "404"), 5, 'quote it: "404"'),

@@ -13,7 +13,7 @@ from fairkeel.model.problem import quoted, shortened
 _UNQUOTED_IPV6 = re.compile(
     r"""(?:^|(?<=[\s,\[]))(?:\[[0-9a-fA-F.]*:[0-9a-fA-F:.]*\]:[0-9]+|::[0-9a-fA-F:.]+)"""
 )
-_FALSE_SPACE = re.compile("[^#]*[\u00a0\u2007\u202f]")
+_FALSE_SPACE = re.compile("[^#\"']*[\u00a0\u2007\u202f]")
 
 
 class UnreadableError(Exception):
@@ -40,7 +40,9 @@ def events(text: str) -> Iterator[Any]:
         raise _explain(error, text) from None
     except (AssertionError, ValueError, OverflowError):
         # How the library meets an unknown %YAML version, or an escape beyond Unicode.
-        raise UnreadableError(line, "not valid YAML: a bad escape or directive follows") from None
+        raise UnreadableError(
+            line, "not valid YAML: a bad escape or directive on or after this line"
+        ) from None
 
 
 def _explain(error: MarkedYAMLError, text: str) -> UnreadableError:
@@ -51,9 +53,9 @@ def _explain(error: MarkedYAMLError, text: str) -> UnreadableError:
 
     if "\t" in line[: column + 1]:
         message = "this line has a tab; use spaces"
-    elif suspects := [n for n in (index, index - 1) if n >= 0 and _FALSE_SPACE.match(lines[n])]:
-        # The parser takes it for a letter, and may only stumble on the next line.
-        index, message = suspects[-1], "this line has a non-breaking space; use a plain one"
+    elif suspects := [n for n in range(index + 1) if _FALSE_SPACE.match(lines[n])]:
+        # The parser takes it for a letter, and may only stumble some lines later.
+        index, message = suspects[0], "this line has a non-breaking space; use a plain one"
     elif address := _UNQUOTED_IPV6.search(line, 0, column + 80):
         message = f"an IPv6 address needs quotes here; quote it: {quoted(address[0])}"
     elif error.context == "while scanning an alias":
