@@ -1,0 +1,1 @@
+"""Benchmarks beside nginx and HAProxy; see docs/benchmarks.md."""
