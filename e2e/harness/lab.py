@@ -1,14 +1,13 @@
 import itertools
 import re
 
-from fairkeel.demo.echo import Echo
-
 from e2e.harness.control import Control
 from e2e.harness.dns_server import DnsServer
 from e2e.harness.ports import free_port, release_ports
 from e2e.harness.process import FAIRKEEL, Process
 from e2e.harness.proxy import Proxy
 from e2e.harness.redis_server import RedisServer
+from fairkeel.demo.echo import Echo
 
 _FAULT = re.compile(r"stack traceback|Traceback \(most|failed to run \w+_by_lua|on signal (6|11)")
 

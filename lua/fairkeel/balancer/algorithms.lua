@@ -2,16 +2,15 @@
 -- endpoints, and only chooses: counting and eligibility are not its business.
 
 ---@class fairkeel.Picker
----@field pick fun(self, tried?: table<fairkeel.Peer, any>): fairkeel.Endpoint? Nil if all are tried.
+---@field pick fun(self, tried?: table<fairkeel.Peer, any>): fairkeel.Endpoint? Nil if none is left
 
 ---@class fairkeel.PickerDeps
 ---@field peers fairkeel.Peers
 ---@field random fairkeel.Random
 
----@class fairkeel.Algorithm
----@field new fun(endpoints: fairkeel.Endpoint[], deps: fairkeel.PickerDeps): fairkeel.Picker
+---@alias fairkeel.Algorithm fun(_: fairkeel.Endpoint[], _: fairkeel.PickerDeps): fairkeel.Picker
 
 ---@type table<string, fairkeel.Algorithm>
 return {
-    least_connections = require("fairkeel.balancer.least_connections"),
+    least_connections = require("fairkeel.balancer.least_connections").new,
 }

@@ -62,7 +62,7 @@ function Backend:refresh()
         end
     end
     self.usable, self.by_peer = usable, by_peer
-    self.picker = usable[1] and algorithms[self.spec.algorithm].new(usable, self.deps)
+    self.picker = usable[1] and algorithms[self.spec.algorithm](usable, self.deps)
 end
 
 return Backend

@@ -29,8 +29,8 @@ local RENEW_EVERY_S = 1
 ---@field entries? table<integer, fairkeel.Entry> By epoch, during a recount.
 
 ---@class fairkeel.Ledger
----@field joined integer The newest epoch that is written.
----@field reading integer
+---@field private joined integer The newest epoch that is written.
+---@field private reading integer
 ---@field refused integer Writes that found the dict full.
 ---@field private oldest integer The oldest epoch that is written.
 ---@field private dict fairkeel.Dict
@@ -59,6 +59,13 @@ local function oldest_read(members, newest)
         end
     end
     return newest
+end
+
+---@param epoch integer
+---@param name string
+---@return fairkeel.Entry
+local function new_entry(epoch, name)
+    return { key = epoch .. ":" .. name, posted = 0, renew_at = 0 }
 end
 
 ---@class fairkeel.LedgerDeps
@@ -133,7 +140,7 @@ function Ledger:file(counter, known)
     for epoch = self.oldest, self.joined do
         local entry = known[epoch]
         if not entry then
-            entry = { key = epoch .. ":" .. counter.name, posted = 0, renew_at = 0 }
+            entry = new_entry(epoch, counter.name)
             if counter.held > 0 then
                 self:post(entry, counter.held)
             end
@@ -149,8 +156,8 @@ end
 function Ledger:counter(name)
     local counter = self.counters[name]
     if not counter then
-        counter = { name = name, held = 0 } --[[@as fairkeel.Counter]]
-        self:file(counter, {})
+        counter = { name = name, held = 0, entry = new_entry(self.reading, name) }
+        self:file(counter, { [self.reading] = counter.entry })
         self.counters[name] = counter
     end
     return counter
@@ -188,6 +195,7 @@ function Ledger:total(counter)
     return others > 0 and others + counter.held or counter.held
 end
 
+---@private
 ---Keeps held entries from expiring, and posts those that found no room before.
 function Ledger:renew()
     local now = self.clock()
@@ -212,7 +220,8 @@ function Ledger:sweep()
     end
 end
 
----Takes the next step of a recount. The caller then publishes `joined` and `reading`.
+---Takes the next step of a recount.
+---@private
 ---@param members fairkeel.Member[] The living workers, this one among them.
 function Ledger:recount(members)
     if self.doubted then
@@ -239,6 +248,18 @@ function Ledger:recount(members)
     if self.oldest > oldest then
         self:sweep()
     end
+end
+
+---A worker's round of upkeep, due several times a second.
+---@param roster fairkeel.Roster
+---@return fairkeel.Member[] dropped The workers that this round gave up for dead.
+function Ledger:keep(roster)
+    local living, dropped = roster:watch()
+    self:recount(living)
+    self:renew()
+    roster.me.joined, roster.me.reading = self.joined, self.reading
+    roster:beat()
+    return dropped
 end
 
 return Ledger

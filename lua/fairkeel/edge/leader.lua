@@ -108,7 +108,7 @@ function Leader:adopt(offered)
     end
 end
 
----@private
+---@package
 function Leader:follow_redis()
     local control = self.options.dicts.workers
     self.feed:rewind()
@@ -163,7 +163,7 @@ function Leader:follow_names()
     end
 end
 
----@private
+---@package
 function Leader:save()
     local keeper, path = self.keeper, self.options.state_file
     if path and keeper.unsaved and self:leads() then

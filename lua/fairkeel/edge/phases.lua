@@ -22,7 +22,7 @@ local function settle_host(host)
     end
     local name = header and header:byte(#host + 1) == COLON and header:sub(1, #host) or header
     if host == "" or not name or name:lower() ~= host then
-        ngx.req.set_header("Host", host ~= "" and host or "localhost")
+        var.fairkeel_host = host ~= "" and host or "localhost"
     end
 end
 
@@ -66,7 +66,7 @@ end
 ---@return boolean timed_out
 local function note_failure(attempts)
     local _, status = balancer.get_last_failure()
-    local sent = tonumber(var.upstream_bytes_sent:match("(%d+), %d+$")) or 0
+    local sent = tonumber(var.upstream_bytes_sent:match("(%d+)%D*$")) or 0
     attempts:fail(status == ngx.HTTP_BAD_GATEWAY and sent > 0)
     return status == ngx.HTTP_GATEWAY_TIMEOUT
 end

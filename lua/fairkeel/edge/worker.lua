@@ -42,10 +42,12 @@ function Worker.start(options)
             Ledger.raise_epoch(dicts.workers)
         end,
     })
-    local ledger = Ledger.new(
-        { dict = dicts.counts, control = dicts.workers, clock = clock, ttl_s = options.count_ttl_s },
-        roster:members()
-    )
+    local ledger = Ledger.new({
+        dict = dicts.counts,
+        control = dicts.workers,
+        clock = clock,
+        ttl_s = options.count_ttl_s,
+    }, roster:members())
     local deps = { peers = Peers.new(ledger), random = math.random }
     local self = setmetatable({
         options = options,
@@ -64,23 +66,17 @@ end
 
 ---@private
 function Worker:beat()
-    local roster, ledger, head = self.roster, self.ledger, self.catalog.head
-    local living, dropped = roster:watch()
-    for _, member in ipairs(dropped) do
+    local me, ledger, head = self.roster.me, self.ledger, self.catalog.head
+    me.version, me.compiled = head and head.version or 0, self.catalog.compiled
+    for _, member in ipairs(ledger:keep(self.roster)) do
         platform.warn(("worker %d is gone; recounting without it"):format(member.pid))
     end
-    ledger:recount(living)
-    ledger:renew()
     if ledger.refused > 0 then
         ledger.refused = 0
         local message = "the fairkeel_counts dict is full, so workers count some endpoints "
             .. "alone; raise --dict-size"
         self.problems:set("counts", message, FULL_SHOWN_FOR_S)
     end
-    local me = roster.me
-    me.joined, me.reading = ledger.joined, ledger.reading
-    me.version, me.compiled = head and head.version or 0, self.catalog.compiled
-    roster:beat()
     self.beat_at = clock() + BEAT_S
 end
 

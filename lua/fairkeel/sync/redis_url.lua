@@ -13,9 +13,11 @@ local function unescape(text)
     if not text or text == "" then
         return nil
     end
-    return (text:gsub("%%(%x%x)", function(hex)
-        return string.char(tonumber(hex, 16))
-    end))
+    return (
+        text:gsub("%%(%x%x)", function(hex)
+            return string.char(tonumber(hex, 16))
+        end)
+    )
 end
 
 ---@param url string

@@ -58,7 +58,9 @@ local function inspect_backend(spec, facts)
         error(("unknown algorithm %s; upgrade this proxy"):format(spec.algorithm), 0)
     end
     local timeouts = spec.timeouts
-    assert(spec.retry.attempts >= 1 and math.min(timeouts.connect, timeouts.send, timeouts.read) > 0)
+    assert(
+        spec.retry.attempts >= 1 and math.min(timeouts.connect, timeouts.send, timeouts.read) > 0
+    )
     for _, entry in ipairs(spec.endpoints) do
         assert(type(entry.host) == "string" and entry.port > 0 and entry.weight >= 0)
         if entry.dns then

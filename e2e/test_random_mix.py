@@ -1,0 +1,115 @@
+"""After any mix of traffic and faults, the counts are the backends' own."""
+
+import asyncio
+import random
+
+import aiohttp
+import pytest
+
+from e2e.harness.control import one_backend
+from e2e.harness.waiting import settles, until
+
+
+class Mix:
+    def __init__(self, proxy, echoes, seed):
+        self.proxy, self.echoes, self.random = proxy, echoes, random.Random(seed)
+        self.tasks = []
+        self.changes = 0
+
+    async def request(self):
+        target = self.random.choice(
+            ["/", "/?delay=0.05", "/?hold=x", "/?hold=x", "/?stream=2&hold=x", "/?drop=1"]
+        )
+        method = self.random.choice(["GET", "POST"])
+        self.tasks += [self.proxy.begin(target, method=method) for _ in range(5)]
+
+    async def websocket(self):
+        async def stay():
+            async with await self.proxy.websocket():
+                await asyncio.Event().wait()
+
+        self.tasks.append(self.proxy.spawn(stay()))
+
+    async def hang_up(self):
+        for task in self.random.sample(self.tasks, min(len(self.tasks), 4)):
+            task.cancel()
+            self.tasks.remove(task)
+
+    async def answer(self):
+        self.random.choice(self.echoes).release(count=2)
+
+    async def crash_an_endpoint(self):
+        echo = self.random.choice(self.echoes)
+        await echo.close()
+        await self.request()
+        await asyncio.sleep(0.02)
+        await echo.start()
+
+    async def change_members(self, members=None):
+        self.changes += 1
+        members = members or self.random.sample(self.echoes, self.random.randint(1, 4))
+        config = one_backend(members, timeouts={"read": f"{600 + self.changes}s"})
+        self.proxy.control.write(config)
+
+    async def reload(self):
+        await until(self.has_all_workers)
+        await self.proxy.reload()
+
+    async def has_all_workers(self):
+        return len(await self.proxy.worker_pids()) == 4
+
+    async def kill_a_worker(self):
+        # Draining ones too.
+        workers = [each for each in self.proxy.process.family() if is_worker(each)]
+        if workers:
+            self.proxy.signal_worker(self.random.choice(workers).pid)
+
+    async def step(self):
+        weights = {
+            self.request: 40,
+            self.websocket: 8,
+            self.hang_up: 15,
+            self.answer: 20,
+            self.crash_an_endpoint: 2,
+            self.change_members: 6,
+            self.reload: 1,
+            self.kill_a_worker: 2,
+        }
+        (action,) = self.random.choices(list(weights), list(weights.values()))
+        await action()
+        await asyncio.sleep(0.01)
+
+
+def is_worker(process):
+    return "worker process" in " ".join(process.cmdline())
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+async def test_counts_equal_the_backends_own(lab, seed):
+    echoes = await lab.echoes(5)
+    proxy = await lab.run(one_backend(echoes))
+    mix = Mix(proxy, echoes, seed)
+
+    async def agree():
+        endpoints = await proxy.endpoints()
+        counts = [endpoints.get(echo.address, {}).get("active") for echo in echoes]
+        return [(count, echo.active) for count, echo in zip(counts, echoes, strict=True)]
+
+    async def disagreements():
+        return [pair for pair in await agree() if pair[0] != pair[1]]
+
+    for _ in range(2):
+        for _ in range(250):
+            await mix.step()
+        await mix.change_members(echoes)
+        await settles(disagreements, [])
+        await proxy.hold(5, echoes, tag="last")
+        await settles(disagreements, [])
+
+    for task in mix.tasks:
+        task.cancel()
+    ends = await asyncio.gather(*mix.tasks, return_exceptions=True)
+    assert not [end for end in ends if type(end) is aiohttp.ClientConnectorError]
+    for echo in echoes:
+        echo.release()
+    await settles(agree, [(0, 0)] * 5)
