@@ -13,7 +13,7 @@ def held(echoes):
 
 
 async def test_a_repaired_endpoint_regains_its_half(lab):
-    a, b = echoes = await lab.echoes("AB")
+    a, _ = echoes = await lab.echoes("AB")
     await a.stop_listening()
     proxy = await lab.run(one_backend(echoes))
 

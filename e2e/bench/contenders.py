@@ -45,6 +45,7 @@ async def start_nginx(method, lab, endpoints, *, workers, cpu=None):
     maps = copy(r"^    map \$[^{]+\{[^}]+\}")
     pool = copy(r"^        keepalive\w* .+;")
     forwarding = copy(r"^ +proxy_(?:set_header|http_version|redirect|buffer\w*) .+;")
+    forwarding = forwarding.replace("$fairkeel_host", "$http_host")
     servers = "\n".join(f"server {endpoint};" for endpoint in endpoints)
     address = free_address()
     http = f"""
