@@ -1,0 +1,1 @@
+"""The admin API of the control plane, and its client."""

@@ -1,0 +1,165 @@
+"""The flags that commands share. Each can also be given as a FAIRKEEL_* variable."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from fairkeel.cli import values
+from fairkeel.cli.values import Parsed
+from fairkeel.runtime.ports import parse_listen
+from fairkeel.store.url import parse_redis_url
+
+DEFAULT_ADMIN = "127.0.0.1:9900"
+
+# Settings that this release lacks. Other FAIRKEEL_* names pass: Kubernetes makes up its own
+# (FAIRKEEL_PORT) for a Service called fairkeel.
+_UNSUPPORTED = ("LISTEN_TLS", "KUBERNETES", "INGRESS_CLASS", "PUBLISH_ADDRESS")
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_LISTEN = Parsed("HOST:PORT", parse_listen)
+
+
+def flag(name: str, *aliases: str, **attributes: Any) -> Callable[[_Command], _Command]:
+    variable = "FAIRKEEL_" + name.removeprefix("--").replace("-", "_").upper()
+    attributes.setdefault("show_default", True)
+    return click.option(name, *aliases, envvar=variable, show_envvar=True, **attributes)
+
+
+def refuse_unsupported_variables() -> None:
+    for name in _UNSUPPORTED:
+        if os.environ.get(f"FAIRKEEL_{name}"):
+            raise click.ClickException(
+                f"FAIRKEEL_{name} is set, but this release has no such setting; unset it"
+            )
+
+
+def config_flag(command: _Command) -> _Command:
+    return flag(
+        "--config",
+        "-c",
+        type=Parsed("FILE", values.parse_path),
+        required=True,
+        help="The configuration. It is watched for changes.",
+    )(command)
+
+
+def redis_flag(*, required: bool) -> Callable[[_Command], _Command]:
+    return flag(
+        "--redis",
+        type=Parsed("URL", parse_redis_url),
+        required=required,
+        help="The fleet's Redis." if required else "A Redis to use in place of a private one.",
+    )
+
+
+def token_flag(command: _Command) -> _Command:
+    return flag(
+        "--admin-token-file",
+        "token",
+        type=Parsed("FILE", values.read_token),
+        help="Holds the admin API's bearer token. Needed beyond loopback.",
+    )(command)
+
+
+def admin_flags(command: _Command) -> _Command:
+    admin = flag("--admin", type=_LISTEN, default=DEFAULT_ADMIN, help="Where the admin API is.")
+    decorated: _Command = admin(token_flag(command))  # type: ignore[arg-type]
+    return decorated
+
+
+def proxy_flags(command: _Command) -> _Command:
+    """Adds one flag for each field of ProxySettings, under that field's name."""
+    for add in reversed(_PROXY_FLAGS):
+        command = add(command)
+    return command
+
+
+_PROXY_FLAGS: list[Callable[[Any], Any]] = [
+    flag(
+        "--listen",
+        type=_LISTEN,
+        multiple=True,
+        default=["127.0.0.1:8080"],
+        help="Where to take requests. Repeatable.",
+    ),
+    flag(
+        "--status",
+        type=_LISTEN,
+        default="127.0.0.1:10254",
+        help="Where to serve /healthz, /readyz and /status.",
+    ),
+    flag(
+        "--workers",
+        type=click.IntRange(1, 256),
+        metavar="N",
+        show_default="the usable CPUs",
+        help="How many nginx workers to run.",
+    ),
+    flag(
+        "--state-dir",
+        type=Parsed("DIR", values.parse_path),
+        show_default="~/.local/state/fairkeel/LISTEN",
+        help="Where to keep state. Made if missing.",
+    ),
+    flag(
+        "--access-log",
+        type=Parsed("PATH", values.parse_access_log),
+        metavar="PATH|off",
+        default="-",
+        show_default="standard output",
+        help="Where to log requests.",
+    ),
+    flag(
+        "--shutdown-delay",
+        "shutdown_delay_s",
+        type=values.duration("0s", "1d"),
+        default="0s",
+        help="How long /readyz fails, with traffic still served, before the drain.",
+    ),
+    flag(
+        "--drain-timeout",
+        "drain_timeout_s",
+        type=values.duration("0s", "24d"),
+        default="240s",
+        help="How long open requests may take to end, at a stop or a reload.",
+    ),
+    flag(
+        "--count-ttl",
+        "count_ttl_s",
+        type=values.duration("1ms", "365d"),
+        default="2d",
+        help="How long an idle endpoint's count is kept.",
+    ),
+    flag(
+        "--dict-size",
+        "dict_bytes",
+        type=values.size("64k", "64g"),
+        default="64m",
+        help="The size of each shared dict.",
+    ),
+    flag(
+        "--header-buffer-size",
+        "header_buffer_bytes",
+        type=values.size("1k", "16m"),
+        default="32k",
+        help="The longest request header line, and the largest response header.",
+    ),
+    flag(
+        "--max-body-size",
+        "max_body_bytes",
+        type=values.size("0", "1048576g"),
+        default="100m",
+        help="The largest request body; 0 for no limit.",
+    ),
+    flag(
+        "--resolver",
+        "resolvers",
+        type=Parsed("IP[:PORT]", values.parse_resolver),
+        multiple=True,
+        show_default="from /etc/resolv.conf",
+        help="A name server. Repeatable.",
+    ),
+    flag("--nginx", metavar="PATH", show_default="openresty, then nginx", help="The nginx to run."),
+]

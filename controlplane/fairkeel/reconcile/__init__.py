@@ -1,0 +1,1 @@
+"""Keeps the published snapshot equal to what the sources ask for."""

@@ -1,0 +1,127 @@
+"""Keeps Redis holding the wanted snapshot, for as long as this control plane has the lease."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from typing import Literal
+
+from fairkeel.model.snapshot import FORMAT, Snapshot
+from fairkeel.reconcile import plan
+from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.lease import Lease
+from fairkeel.store.snapshots import Head, NewerFormat, SnapshotStore, Stored
+
+RENEW_EVERY_S = 0.5
+VERIFY_EVERY_S = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    """The public attributes say how the last round went, for status."""
+
+    def __init__(self, connection: Connection, lease: Lease, wanted: Snapshot) -> None:
+        self.wanted = wanted
+        self.role: Literal["publisher", "standby"] = "standby"
+        # The last head read or written. It outlives an emptied Redis, so versions never go back.
+        self.head: Head | None = None
+        self.error: StoreError | NewerFormat | None = None
+
+        self._url = connection.url
+        self._store = SnapshotStore(connection)
+        self._lease = lease
+        self._written: Stored | None = None
+        self._announced_role: str | None = None
+        self._wake = asyncio.Event()
+
+    def offer(self, snapshot: Snapshot) -> None:
+        self.wanted = snapshot
+        self._wake.set()
+
+    async def start(self) -> None:
+        """A first round, which raises StoreError or NewerFormat where later ones only report."""
+        await self._round(verify=True)
+
+    async def run(self) -> None:
+        """Reconciles until cancelled."""
+        verify_at = time.monotonic() + VERIFY_EVERY_S
+        while True:
+            self._wake.clear()
+            verify = time.monotonic() >= verify_at
+            if verify:
+                verify_at = time.monotonic() + VERIFY_EVERY_S
+            await self.reconcile(verify=verify)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RENEW_EVERY_S):
+                    await self._wake.wait()
+
+    async def resign(self) -> None:
+        """Lets a standby take over at once."""
+        self.role = "standby"
+        with suppress(StoreError):  # The lease then expires by itself.
+            await self._lease.release()
+
+    async def reconcile(self, *, verify: bool = False) -> None:
+        """One round. It trusts a head that it wrote itself, unless told to verify the parts."""
+        try:
+            await self._round(verify)
+        except NewerFormat as error:
+            self._fail(error, str(error))
+            # Holding on would keep the newer release from publishing.
+            await self.resign()
+        except StoreError as error:
+            self._fail(error, f"cannot use Redis at {self._url} ({error}); trying again")
+        else:
+            if self.error:
+                log.info("Redis at %s is usable again", self._url)
+            self.error = None
+
+    async def _round(self, verify: bool) -> None:
+        found = await self._store.read_head()
+        if not await self._lease.hold():
+            self._become("standby")
+            self.head = found or self.head
+            self._written = None
+            return
+        self._become("publisher")
+        if self._written and self._written.head == found and not verify:
+            await self._publish(self._written)
+        else:
+            await self._publish(await self._store.read())
+
+    async def _publish(self, stored: Stored) -> None:
+        wanted = self.wanted
+        version = plan.next_version(wanted.digest, self.head, stored.head)
+        head = Head(FORMAT, version, wanted.digest, self._lease.holder)
+        if stored is self._written and stored.head == head:
+            return
+        changes = plan.changes_between(stored.parts, wanted.parts)
+        text = stored.head_text
+        if changes or stored.head != head:
+            # Until the write is confirmed, what Redis holds is unknown.
+            self._written = None
+            base = plan.base_of(stored)
+            if not await self._store.write(head, replaces=text, base=base, changes=changes):
+                return
+            text = head.encode()
+            if head == self.head:
+                log.warning("Redis had lost or altered snapshot %d; wrote it again", version)
+            else:
+                log.info("published snapshot %d", version)
+        self.head = head
+        self._written = Stored(text, head, wanted.parts)
+
+    def _become(self, role: Literal["publisher", "standby"]) -> None:
+        if role == "standby" and self._announced_role != role:
+            log.info("another control plane is publishing; standing by")
+        elif role == "publisher" and self._announced_role == "standby":
+            log.info("taking over as the publisher")
+        self.role = self._announced_role = role
+
+    def _fail(self, error: StoreError | NewerFormat, message: str) -> None:
+        if not self.error or isinstance(self.error, StoreError) != isinstance(error, StoreError):
+            log.error("%s", message)
+        self.error = error
+        # Redis may come back with anything in it.
+        self._written = None

@@ -1,0 +1,1 @@
+"""Runs nginx, the private Redis and the control plane as one foreground process."""

@@ -1,0 +1,105 @@
+"""One control plane: a source, the publisher and the admin API, wired together."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from fairkeel.api.server import make_app, serving
+from fairkeel.api.status import describe
+from fairkeel.model.snapshot import render
+from fairkeel.reconcile.desired import Desired
+from fairkeel.reconcile.publisher import Publisher
+from fairkeel.runtime import ports
+from fairkeel.runtime.failure import Failure
+from fairkeel.runtime.settings import AdminSettings
+from fairkeel.runtime.shared_redis import require_redis
+from fairkeel.runtime.signals import Signals
+from fairkeel.runtime.tasks import alongside
+from fairkeel.sources.file import Loaded
+from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.lease import Lease
+from fairkeel.store.snapshots import NewerFormat
+from fairkeel.store.url import RedisUrl
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A first good configuration, and the later attempts at one."""
+
+    desired: Desired
+    updates: AsyncIterator[Loaded]
+
+
+def claim_admin_port(admin: AdminSettings) -> socket.socket:
+    if admin.token is None and not ports.is_loopback(admin.address):
+        raise Failure(
+            f"--admin {admin.address} can be reached from other hosts; "
+            "add --admin-token-file, or listen on 127.0.0.1"
+        )
+    return ports.listen_on(admin.address, "--admin")
+
+
+@asynccontextmanager
+async def control_plane(
+    source: Source,
+    redis: RedisUrl,
+    *,
+    listener: socket.socket,
+    token: str | None,
+    alone: bool = False,
+    redis_is_up: bool = True,
+) -> AsyncIterator[None]:
+    """If Redis is up, yields once the configuration is published or the lease is found taken."""
+    async with _publisher(source.desired, redis, alone) as publisher:
+        if redis_is_up:
+            await _start(publisher, redis)
+        app = make_app(status=partial(describe, source.desired, publisher), token=token)
+        async with alongside(publisher.run(), _follow(source, publisher)), serving(app, listener):
+            yield
+
+
+async def run_control(
+    source: Source, admin: AdminSettings, redis: RedisUrl, signals: Signals
+) -> None:
+    with claim_admin_port(admin) as listener:
+        await require_redis(redis)
+        async with control_plane(source, redis, listener=listener, token=admin.token):
+            log.info("ready: admin http://%s", admin.address)
+            await signals.stop.wait()
+
+
+@asynccontextmanager
+async def _publisher(desired: Desired, redis: RedisUrl, alone: bool) -> AsyncIterator[Publisher]:
+    connection = Connection(redis)
+    publisher = Publisher(connection, Lease(connection, alone=alone), render(desired.config))
+    try:
+        yield publisher
+    finally:
+        await publisher.resign()
+        await connection.close()
+
+
+async def _start(publisher: Publisher, redis: RedisUrl) -> None:
+    try:
+        await publisher.start()
+    except NewerFormat as error:
+        raise Failure(str(error)) from None
+    except StoreError as error:
+        raise Failure(
+            f"cannot publish to Redis at {redis} ({error}); "
+            "it must be a writable primary that allows scripts"
+        ) from None
+
+
+async def _follow(source: Source, publisher: Publisher) -> None:
+    desired = source.desired
+    async for loaded in source.updates:
+        if desired.update(loaded.config, loaded.problems):
+            # In a thread, so that a large configuration does not hold up the lease.
+            publisher.offer(await asyncio.to_thread(render, desired.config))

@@ -1,0 +1,77 @@
+"""nginx.conf and the Lua's options, from flags alone. Only parsed values become directives."""
+
+import grp
+import json
+import os
+import pwd
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+
+from fairkeel.runtime import limits, state
+from fairkeel.runtime.failure import Failure
+from fairkeel.runtime.nginx_build import NginxBuild
+from fairkeel.runtime.settings import AccessLog, ProxySettings
+from fairkeel.store.url import RedisUrl
+
+
+@dataclass(frozen=True)
+class WorkerUser:
+    uid: int
+    directive: str
+
+
+def worker_user() -> WorkerUser:
+    if os.geteuid() != 0:
+        return WorkerUser(os.geteuid(), "")
+    try:
+        nobody = pwd.getpwnam("nobody")
+        group = grp.getgrgid(nobody.pw_gid).gr_name
+    except KeyError:
+        raise Failure(
+            "under root, workers run as the user nobody, which this host lacks; "
+            "add it, or run as a plain user"
+        ) from None
+    return WorkerUser(nobody.pw_uid, f"user nobody {group};")
+
+
+def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) -> str:
+    open_files = limits.open_files()
+    listen = (f"listen {address} reuseport backlog=4096;" for address in settings.listen)
+    values = {
+        "modules": "\n".join(f'load_module "{module}";' for module in build.modules),
+        "user": user.directive,
+        "workers": settings.workers or limits.usable_cpus(),
+        "open_files": open_files,
+        "connections": limits.connections(open_files),
+        # nginx reads 0 as no limit.
+        "drain_timeout": f"{max(1, round(settings.drain_timeout_s * 1000))}ms",
+        "dict_size": settings.dict_bytes,
+        "header_buffer_size": settings.header_buffer_bytes,
+        "max_body_size": settings.max_body_bytes,
+        "listen": "\n        ".join(listen),
+        "status_listen": f"listen {settings.status};",
+        "access_log": _access_log(settings.access_log),
+    }
+    template = (files("fairkeel") / "conf" / "nginx.conf.template").read_text(encoding="utf-8")
+    return re.sub(r"\{\{(\w+)\}\}", lambda match: str(values[match[1]]), template)
+
+
+def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
+    options: dict[str, object] = {
+        "redis": redis.text,
+        "state_file": state.SAVED_SNAPSHOT,
+        "count_ttl": settings.count_ttl_s,
+        "log_backend": settings.access_log != "off",
+    }
+    if settings.resolvers:
+        options["resolvers"] = [str(address) for address in settings.resolvers]
+    return json.dumps(options, indent=2) + "\n"
+
+
+def _access_log(access_log: AccessLog) -> str:
+    if access_log == "off":
+        return "off"
+    target = "/dev/stdout" if access_log == "stdout" else state.ACCESS_LOG
+    # Up to 4k, a write to a pipe is atomic, so the workers' lines never mix.
+    return f"{target} fairkeel buffer=4k flush=1s"

@@ -1,0 +1,32 @@
+"""What the flags say, parsed."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from fairkeel.model.address import Address
+
+AccessLog = Path | Literal["stdout", "off"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProxySettings:
+    listen: tuple[Address, ...]
+    status: Address
+    workers: int | None
+    state_dir: Path | None
+    access_log: AccessLog
+    shutdown_delay_s: float
+    drain_timeout_s: float
+    count_ttl_s: float
+    dict_bytes: int
+    header_buffer_bytes: int
+    max_body_bytes: int
+    resolvers: tuple[Address, ...]
+    nginx: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdminSettings:
+    address: Address
+    token: str | None = field(repr=False)

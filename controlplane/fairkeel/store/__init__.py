@@ -1,0 +1,1 @@
+"""What Fairkeel keeps in Redis. No other package talks to Redis."""
