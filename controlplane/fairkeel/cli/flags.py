@@ -1,10 +1,10 @@
 """The flags that commands share. Each can also be given as a FAIRKEEL_* variable."""
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from fairkeel.cli import values
 from fairkeel.cli.values import Parsed
@@ -13,9 +13,15 @@ from fairkeel.store.url import parse_redis_url
 
 DEFAULT_ADMIN = "127.0.0.1:9900"
 
-# Settings that this release lacks. Other FAIRKEEL_* names pass: Kubernetes makes up its own
-# (FAIRKEEL_PORT) for a Service called fairkeel.
-_UNSUPPORTED = ("LISTEN_TLS", "KUBERNETES", "INGRESS_CLASS", "PUBLISH_ADDRESS")
+_NO_KUBERNETES = "has no Kubernetes source; use a file, with --config"
+# Flags that this release lacks, and what to do without them. Other FAIRKEEL_* names pass:
+# Kubernetes makes up its own (FAIRKEEL_PORT) for a Service called fairkeel.
+_UNBUILT = {
+    "--listen-tls": "has no TLS; end it in front of the proxy",
+    "--kubernetes": _NO_KUBERNETES,
+    "--ingress-class": _NO_KUBERNETES,
+    "--publish-address": _NO_KUBERNETES,
+}
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _LISTEN = Parsed("HOST:PORT", parse_listen)
@@ -27,12 +33,28 @@ def flag(name: str, *aliases: str, **attributes: Any) -> Callable[[_Command], _C
     return click.option(name, *aliases, envvar=variable, show_envvar=True, **attributes)
 
 
-def refuse_unsupported_variables() -> None:
-    for name in _UNSUPPORTED:
-        if os.environ.get(f"FAIRKEEL_{name}"):
-            raise click.ClickException(
-                f"FAIRKEEL_{name} is set, but this release has no such setting; unset it"
-            )
+def unbuilt_flags(command: _Command) -> _Command:
+    """Eager, so that the refusal comes before any complaint about a missing --config."""
+    for name in _UNBUILT:
+        refused = flag(
+            name,
+            is_flag=name == "--kubernetes",
+            hidden=True,
+            is_eager=True,
+            expose_value=False,
+            callback=_refuse,
+        )
+        command = refused(command)
+    return command
+
+
+def _refuse(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    if not value:
+        return
+    name = param.opts[0]
+    from_variable = ctx.get_parameter_source(param.name or "") is ParameterSource.ENVIRONMENT
+    given = f"{param.envvar} is set" if from_variable else f"{name} is given"
+    raise click.ClickException(f"{given}, but this release {_UNBUILT[name]}")
 
 
 def config_flag(command: _Command) -> _Command:
@@ -76,27 +98,36 @@ def proxy_flags(command: _Command) -> _Command:
     return command
 
 
+_Flag = Callable[[Callable[..., None]], Callable[..., None]]
+
+listen_flag: _Flag = flag(
+    "--listen",
+    type=_LISTEN,
+    multiple=True,
+    default=["127.0.0.1:8080"],
+    help="Where to take requests. Repeatable.",
+)
+status_flag: _Flag = flag(
+    "--status",
+    type=_LISTEN,
+    default="127.0.0.1:10254",
+    help="Where to serve /healthz, /readyz and /status.",
+)
+workers_flag: _Flag = flag(
+    "--workers",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    show_default="the usable CPUs",
+    help="How many nginx workers to run.",
+)
+nginx_flag: _Flag = flag(
+    "--nginx", metavar="PATH", show_default="openresty, then nginx", help="The nginx to run."
+)
+
 _PROXY_FLAGS: list[Callable[[Any], Any]] = [
-    flag(
-        "--listen",
-        type=_LISTEN,
-        multiple=True,
-        default=["127.0.0.1:8080"],
-        help="Where to take requests. Repeatable.",
-    ),
-    flag(
-        "--status",
-        type=_LISTEN,
-        default="127.0.0.1:10254",
-        help="Where to serve /healthz, /readyz and /status.",
-    ),
-    flag(
-        "--workers",
-        type=click.IntRange(1, 256),
-        metavar="N",
-        show_default="the usable CPUs",
-        help="How many nginx workers to run.",
-    ),
+    listen_flag,
+    status_flag,
+    workers_flag,
     flag(
         "--state-dir",
         type=Parsed("DIR", values.parse_path),
@@ -161,5 +192,5 @@ _PROXY_FLAGS: list[Callable[[Any], Any]] = [
         show_default="from /etc/resolv.conf",
         help="A name server. Repeatable.",
     ),
-    flag("--nginx", metavar="PATH", show_default="openresty, then nginx", help="The nginx to run."),
+    nginx_flag,
 ]

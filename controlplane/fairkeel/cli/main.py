@@ -9,6 +9,7 @@ _COMMANDS = {
     "run": "serve",
     "control": "serve",
     "proxy": "serve",
+    "demo": "demo",
     "check": "check",
     "status": "status",
 }

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @flags.redis_flag(required=False)
 @flags.admin_flags
 @flags.proxy_flags
+@flags.unbuilt_flags
 def run(
     config: Path, redis: RedisUrl | None, admin: Address, token: str | None, **proxy: Any
 ) -> None:
@@ -43,6 +44,7 @@ def run(
 @flags.config_flag
 @flags.redis_flag(required=True)
 @flags.admin_flags
+@flags.unbuilt_flags
 def control(config: Path, redis: RedisUrl, admin: Address, token: str | None) -> None:
     """Run the control plane alone."""
     from fairkeel.runtime.control import run_control
@@ -54,6 +56,7 @@ def control(config: Path, redis: RedisUrl, admin: Address, token: str | None) ->
 @click.command()
 @flags.redis_flag(required=True)
 @flags.proxy_flags
+@flags.unbuilt_flags
 def proxy(redis: RedisUrl, **settings: Any) -> None:
     """Run one proxy of a fleet."""
     from fairkeel.runtime.proxy import run_proxy
@@ -78,7 +81,6 @@ def file_source(path: Path) -> "Source":
 def serve(command: "Callable[[Signals], Job]") -> None:
     from fairkeel.runtime.signals import run_in_foreground
 
-    flags.refuse_unsupported_variables()
     logging.basicConfig(format="fairkeel: %(message)s")
     logging.getLogger("fairkeel").setLevel(logging.INFO)
     try:
