@@ -1,8 +1,6 @@
 """Finds an nginx that can run Lua, and what it must load to do so."""
 
-import os
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,8 +34,8 @@ def find_nginx(named: str | None) -> NginxBuild:
 
 def _program(named: str | None) -> str:
     if named:
-        if found := shutil.which(named):
-            return os.path.abspath(found)
+        if found := find_program(named):
+            return found
         raise Failure(f"{named} is not a program that this user can run; correct --nginx")
     if found := find_program("openresty", "nginx"):
         return found

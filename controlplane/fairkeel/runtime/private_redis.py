@@ -56,6 +56,8 @@ async def private_redis(program: str, state: StateFolder) -> AsyncIterator[Redis
             label=str(state.work / REDIS_SOCKET),
             socket_path=f"/proc/self/fd/{work}/{REDIS_SOCKET}",
         )
+        with writing_to(state):
+            (state.redis / LOG_FILE).unlink(missing_ok=True)
         first = await stack.enter_async_context(_server(program, state))
         await _wait_until_up(first, url, state)
         await stack.enter_async_context(alongside(_keep_alive(first, program, state)))
@@ -68,7 +70,8 @@ async def _server(program: str, state: StateFolder) -> AsyncIterator[Child]:
     for name, value in _SETTINGS.items():
         argv += [f"--{name}", value]
     with writing_to(state):
-        output = (state.redis / LOG_FILE).open("wb")
+        # Appended to, so that a restart does not wipe out the reason for it.
+        output = (state.redis / LOG_FILE).open("ab")
     with output:
         descriptor = output.fileno()
         async with spawn(argv, cwd=state.redis, stdout=descriptor, stderr=descriptor) as child:
@@ -93,7 +96,8 @@ async def _wait_until_up(child: Child, url: RedisUrl, state: StateFolder) -> Non
 
 
 async def _keep_alive(first: Child, program: str, state: StateFolder) -> None:
-    ending = await first.wait()
+    hint = f"(see {state.redis / LOG_FILE})"
+    ending = f"{await first.wait()} {hint}"
     backoff_s = FIRST_BACKOFF_S
     while True:
         log.error("the private Redis %s; starting it again in %g s", ending, backoff_s)
@@ -101,7 +105,7 @@ async def _keep_alive(first: Child, program: str, state: StateFolder) -> None:
         started = time.monotonic()
         try:
             async with _server(program, state) as child:
-                ending = f"{await child.wait()} (see {state.redis / LOG_FILE})"
+                ending = f"{await child.wait()} {hint}"
         except Failure as failure:  # Traffic does not need Redis, so this must not end the command.
             ending = f"did not start ({failure})"
         was_stable = time.monotonic() - started > MAX_BACKOFF_S

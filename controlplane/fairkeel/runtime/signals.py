@@ -19,13 +19,14 @@ class Signals:
 
 
 def run_in_foreground(command: Callable[[Signals], Job]) -> None:
-    """Runs a command to its end. A second SIGTERM or SIGINT cancels it."""
+    """Runs a command to its end. A second request to stop cancels it."""
 
     async def supervise() -> None:
         signals = Signals()
         loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGTERM, signals.request_stop)
-        loop.add_signal_handler(signal.SIGINT, signals.request_stop)
+        # SIGQUIT is how nginx is told to drain, and so the stop signal of OpenResty's images.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
+            loop.add_signal_handler(number, signals.request_stop)
         loop.add_signal_handler(signal.SIGHUP, signals.reload.set)
         await first_of(command(signals), signals.abort.wait())
 
