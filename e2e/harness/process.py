@@ -59,3 +59,13 @@ class Process:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
             self.popen.wait()
+
+
+def survivors(family):
+    """Those of an earlier `family()` that still run. A zombie only waits to be reaped."""
+    alive = []
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                alive.append(process)
+    return alive

@@ -3,7 +3,6 @@
 import asyncio
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -73,16 +72,14 @@ def _proxy_settings(settings: DemoSettings, state_dir: Path) -> ProxySettings:
 
 
 async def _perform(settings: DemoSettings, echoes: Sequence[Echo], config: Path) -> None:
-    # The pause comes first: by its end a taken port is reported, and its owner gets no traffic.
-    await asyncio.sleep(0.05)
+    # A stranger on these ports gets no traffic: they are checked before any other task runs.
     while not await probe.passes(settings.status, "/readyz"):
         await asyncio.sleep(0.05)
     listen, status = reachable(settings.listen[0]), reachable(settings.status)
     heading = view.introduction(listen, status, reachable(settings.admin.address), config)
     totals = Totals()
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        # A reader that has had enough, such as `head`, ends the demo as Ctrl-C does.
-        with suppress(BrokenPipeError), view.open_view(heading) as screen:
+        with view.until_nobody_reads(), view.open_view(heading) as screen:
 
             async def draw() -> None:
                 screen.draw(figures.rows(echoes, await _fetch_status(session, status)), totals)
@@ -94,7 +91,7 @@ async def _perform(settings: DemoSettings, echoes: Sequence[Echo], config: Path)
 
             async with alongside(send_traffic(session, f"http://{listen}", totals), keep_drawing()):
                 await _last(settings.duration_s)
-            await draw()
+                await draw()
 
 
 async def _last(duration_s: float | None) -> None:

@@ -1,6 +1,7 @@
 """Draws the demo: a live table on a terminal, and plain lines anywhere else."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -53,6 +54,17 @@ def open_view(heading: str) -> Iterator[View]:
     live = Live(console=console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
     with live, _logging_to_current_stderr():
         yield View(lambda rows, totals: live.update(table(rows, totals), refresh=True), 0.25)
+
+
+@contextmanager
+def until_nobody_reads() -> Iterator[None]:
+    """Ends the block quietly when a reader such as `head` has had enough."""
+    try:
+        yield
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def line(rows: Sequence[Row], totals: Totals) -> str:
