@@ -87,7 +87,7 @@ def token_flag(command: _Command) -> _Command:
 
 def admin_flags(command: _Command) -> _Command:
     admin = flag("--admin", type=_LISTEN, default=DEFAULT_ADMIN, help="Where the admin API is.")
-    decorated: _Command = admin(token_flag(command))  # type: ignore[arg-type]
+    decorated: _Command = admin(token_flag(command))
     return decorated
 
 

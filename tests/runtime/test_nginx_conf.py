@@ -1,0 +1,50 @@
+import json
+from pathlib import Path
+
+from fairkeel.cli.serve import proxy
+from fairkeel.runtime.nginx_build import NginxBuild
+from fairkeel.runtime.nginx_conf import WorkerUser, render_conf, render_options
+from fairkeel.runtime.settings import ProxySettings
+
+
+def parse(*flags):
+    params = proxy.make_context("proxy", ["--redis", "redis://127.0.0.1", *flags]).params
+    redis = params.pop("redis")
+    return ProxySettings(**params), redis
+
+
+def conf(*flags):
+    build = NginxBuild("nginx", (Path("/modules/lua.so"),))
+    return render_conf(parse(*flags)[0], build, WorkerUser(1, "user nobody nogroup;"))
+
+
+def test_flags_become_directives():
+    text = conf("--listen=0.0.0.0:80", "--listen=[::]:80", "--workers=3", "--max-body-size=1k")
+    for directive in (
+        'load_module "/modules/lua.so";',
+        "user nobody nogroup;",
+        "listen 0.0.0.0:80 ",
+        "listen [::]:80 ",
+        "worker_processes 3;",
+        "client_max_body_size 1024;",
+        "worker_shutdown_timeout 240000ms;",
+    ):
+        assert directive in text
+    assert "{{" not in text
+
+
+def test_a_drain_timeout_of_zero_is_not_endless():
+    assert "worker_shutdown_timeout 1ms;" in conf("--drain-timeout=0s")
+
+
+def test_no_path_or_password_reaches_the_file():
+    text = conf("--access-log=/s3cret", "--state-dir=/s3cret", "--redis=redis://:s3cret@localhost")
+    assert "s3cret" not in text
+
+
+def test_options():
+    flags = "--count-ttl=1m", "--resolver=127.0.0.53", "--access-log=off"
+    options = json.loads(render_options(*parse(*flags)))
+    assert options["redis"] == "redis://127.0.0.1"
+    assert (options["count_ttl"], options["resolvers"]) == (60, ["127.0.0.53:53"])
+    assert options["log_backend"] is False
