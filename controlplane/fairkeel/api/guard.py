@@ -27,7 +27,7 @@ def guard(token: str | None) -> Middleware:
 
 def _require_token(request: web.Request, token: str) -> None:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    matches = hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())
+    matches = hmac.compare_digest(given.strip().encode(errors="surrogateescape"), token.encode())
     if scheme.lower() != "bearer" or not matches:
         raise web.HTTPUnauthorized(
             text="a valid bearer token is required", headers={"WWW-Authenticate": "Bearer"}

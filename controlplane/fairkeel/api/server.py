@@ -1,36 +1,54 @@
 """The admin API's routes."""
 
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from fairkeel.api import openapi, weights
+from fairkeel.api.bodies import MAX_BODY_BYTES, BadField
 from fairkeel.api.guard import guard
+from fairkeel.api.status import get_status
+from fairkeel.reconcile.plane import Plane
+from fairkeel.store.connection import NewerFormat, StoreError
 
 
-def make_app(*, status: Callable[[], object], token: str | None) -> web.Application:
-    async def get_status(_: web.Request) -> web.Response:
-        return web.json_response(status())
-
-    async def get_health(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
-
-    app = web.Application(middlewares=[_json_errors, guard(token)])
-    app.add_routes([web.get("/v1/status", get_status), web.get("/healthz", get_health)])
+def make_app(plane: Plane, *, token: str | None) -> web.Application:
+    app = web.Application(middlewares=[_json_errors, guard(token)], client_max_size=MAX_BODY_BYTES)
+    app.add_routes(
+        [
+            web.get("/healthz", _get_health),
+            web.get("/openapi.json", _get_openapi),
+            web.get("/v1/status", partial(get_status, plane)),
+            web.get("/v1/weights", partial(weights.list_weights, plane)),
+            web.post("/v1/weights", partial(weights.set_weights, plane)),
+            web.post("/v1/weights/clear", partial(weights.clear_weights, plane)),
+        ]
+    )
     return app
 
 
 @asynccontextmanager
 async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    # Cancellation ends the wait of a client that has hung up.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, handler_cancellation=True)
     await runner.setup()
     try:
         await web.SockSite(runner, listener).start()
         yield
     finally:
         await runner.cleanup()
+
+
+async def _get_health(_: web.Request) -> web.Response:
+    return web.Response(text="ok\n")
+
+
+async def _get_openapi(_: web.Request) -> web.Response:
+    return web.json_response(openapi.document())
 
 
 @web.middleware
@@ -41,3 +59,11 @@ async def _json_errors(request: web.Request, handler: Handler) -> web.StreamResp
         headers = {k: v for k, v in error.headers.items() if k.lower() != "content-type"}
         message = (error.text or error.reason).removeprefix(f"{error.status}: ")
         return web.json_response({"error": message}, status=error.status, headers=headers)
+    except BadField as error:
+        return web.json_response({"error": str(error), "field": error.field}, status=400)
+    except NewerFormat as error:
+        return web.json_response({"error": str(error)}, status=503)
+    except StoreError as error:
+        # A write whose answer was lost may have happened.
+        doubt = "; the change may not be stored, so send it again" * (request.method == "POST")
+        return web.json_response({"error": f"cannot use Redis ({error}){doubt}"}, status=503)

@@ -1,29 +1,38 @@
-"""`fairkeel status`."""
+"""`fairkeel status`, and the flags of every client of the admin API."""
 
 import json
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from fairkeel.api.client import AdminError, fetch_status
+from fairkeel.api.client import AdminClient, AdminError
 from fairkeel.cli import flags
 from fairkeel.cli.values import Parsed
 from fairkeel.model.address import Address
 from fairkeel.runtime.ports import parse_host_port, reachable
 
 
+def client_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    admin = flags.flag(
+        "--admin",
+        type=Parsed("HOST:PORT", lambda text: reachable(parse_host_port(text))),
+        default=flags.DEFAULT_ADMIN,
+        help="The admin API to ask.",
+    )
+    as_json = click.option(
+        "--json", "as_json", is_flag=True, help="Print the admin API's own answer."
+    )
+    decorated: Callable[..., Any] = admin(flags.token_flag(as_json(command)))
+    return decorated
+
+
 @click.command()
-@flags.flag(
-    "--admin",
-    type=Parsed("HOST:PORT", parse_host_port),
-    default=flags.DEFAULT_ADMIN,
-    help="The admin API to ask.",
-)
-@flags.token_flag
-@click.option("--json", "as_json", is_flag=True, help="Print the admin API's own answer.")
+@client_flags
 def status(admin: Address, token: str | None, as_json: bool) -> None:
-    """Show what a running control plane publishes."""
+    """Show the proxies, and each endpoint's weight and load."""
     try:
-        document = fetch_status(reachable(admin), token)
+        document = AdminClient(admin, token).status()
     except AdminError as error:
         raise click.ClickException(str(error)) from None
     if as_json:

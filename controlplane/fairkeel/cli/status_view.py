@@ -1,26 +1,35 @@
 """The status document, for people."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import click
 
-from fairkeel.model.problem import Problem, printable
+from fairkeel.cli.columns import aligned, time_left
+from fairkeel.model.problem import Problem, printable, shortened
 
 _COLOURS = {"error": "red", "warning": "yellow"}
+# So many proxies are named on one line; --json has them all.
+_MOST_LISTED = 6
 
 
 def print_status(status: dict[str, Any]) -> None:
-    console = Console(highlight=False)
-    for label, line, style in _summary(status):
-        console.print(Text.assemble((f"{label:<10}", "bold"), _text(line, style)), soft_wrap=True)
+    for label, line, colour in _summary(status):
+        click.secho(f"{label:<10}", bold=True, nl=False)
+        click.secho(printable(line), fg=colour or None)
     for it in status["config"]["problems"]:
         problem = Problem(it["severity"], it["source"], it["line"], it["field"], it["message"])
-        console.print(_text(str(problem), _COLOURS[problem.severity]), soft_wrap=True)
-    if status["backends"]:
-        console.print()
-        console.print(_backends(status["backends"]))
+        click.secho(str(problem), fg=_COLOURS[problem.severity])
+    for name in status["overrides"]["damaged"]:
+        click.secho(f"warning: the override {shortened(name)} is damaged", fg="yellow")
+
+    proxies = status["fleet"]["proxies"] if status["fleet"] else []
+    if proxies:
+        _print_proxies(proxies, status["snapshot"])
+    numbers = {proxy["name"]: number for number, proxy in enumerate(proxies, 1)}
+    for name, backend in status["backends"].items():
+        _print_backend(name, backend, numbers)
 
 
 def _summary(status: dict[str, Any]) -> list[tuple[str, str, str]]:
@@ -36,23 +45,84 @@ def _summary(status: dict[str, Any]) -> list[tuple[str, str, str]]:
         ("Role", status["role"], ""),
         ("Snapshot", version, ""),
         ("Redis", link, "red" if "error" in redis else ""),
+        ("Proxies", *_fleet_summary(status["fleet"], snapshot)),
         ("Routes", str(status["routes"]), ""),
         ("Config", f"{config['source']}: {verdict}", "" if config["ok"] else "red"),
     ]
 
 
-def _backends(backends: dict[str, Any]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for title in ("Backend", "Algorithm", "Endpoint"):
-        table.add_column(title, overflow="fold")
-    table.add_column("Weight", justify="right")
-    for name, backend in backends.items():
-        rows = [(address, str(it["weight"])) for address, it in backend["endpoints"].items()]
-        for row in rows or [("(none)", "")]:
-            table.add_row(*map(_text, (name, backend["algorithm"], *row)))
-    return table
+def _fleet_summary(fleet: Any, snapshot: Any) -> tuple[str, str]:
+    if not fleet:
+        return "unknown without Redis", "red"
+    if not fleet["proxies"]:
+        return "none reports", "yellow"
+    behind = sum(_is_behind(proxy, snapshot) for proxy in fleet["proxies"])
+    count = f"{len(fleet['proxies'])}{'' if fleet['complete'] else ' so far'}"
+    return (f"{count}, {behind} behind", "yellow") if behind else (count, "")
 
 
-def _text(line: str, style: str = "") -> Text:
-    # A Text is never read as markup, so "[::1]" and users' names print as they are.
-    return Text(printable(line), style=style)
+def _is_behind(proxy: Any, snapshot: Any) -> bool:
+    return bool(snapshot and proxy["version"] < snapshot["version"])
+
+
+def _print_proxies(proxies: Sequence[Any], snapshot: Any) -> None:
+    rows = [
+        (
+            f"#{number}",
+            shortened(proxy["name"]),
+            proxy["version"] or "?",
+            proxy["active"],
+            "behind" if _is_behind(proxy, snapshot) else "",
+        )
+        for number, proxy in enumerate(proxies, 1)
+    ]
+    title, *lines = aligned([("", "Proxy", "Snapshot", "Active", ""), *rows], "<<>><")
+    click.secho(f"\n{title}", bold=True)
+    click.echo("\n".join(lines))
+
+
+def _print_backend(name: str, backend: Any, numbers: Mapping[str, int]) -> None:
+    endpoints = backend["endpoints"]
+    rows = [
+        (
+            f"  {address}",
+            it["weight"],
+            "?" if it["active"] is None else it["active"],
+            _busiest(it["proxies"], numbers),
+        )
+        for address, it in endpoints.items()
+    ]
+    titles = (f"{name} ({backend['algorithm']})", "Weight", "Active", "By proxy")
+    title, *lines = aligned([titles, *rows], "<>><")
+    click.secho(f"\n{title}", bold=True)
+    if not endpoints:
+        click.echo("  (none)")
+    for line, (address, endpoint) in zip(lines, endpoints.items(), strict=True):
+        click.echo(line)
+        for note, colour in _notes(address, endpoint, numbers):
+            click.secho(f"    {printable(note)}", fg=colour)
+
+
+def _busiest(counts: Mapping[str, int], numbers: Mapping[str, int]) -> str:
+    names = sorted(counts, key=lambda name: (-counts[name], numbers[name]))
+    return _some([f"#{numbers[name]}:{counts[name]}" for name in names])
+
+
+def _notes(name: str, endpoint: Any, numbers: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+    if tracked := endpoint["tracked"]:
+        left = tracked["expiresIn"]
+        until = "until cleared" if left is None else f"for another {time_left(left)}"
+        yield f"tracked weight, {until}; configured: {tracked['configured']}", "cyan"
+
+    where = defaultdict(list)
+    for it in endpoint["out"]:
+        where[it["address"], it["reason"]].append(f"#{numbers[it['proxy']]}")
+    for (address, reason), proxies in sorted(where.items()):
+        subject = "" if address == name else f"{shortened(address)} "
+        place = "every proxy" if len(proxies) == len(numbers) else _some(proxies)
+        yield f"{subject}{shortened(reason)} on {place}", "red"
+
+
+def _some(items: Sequence[str]) -> str:
+    rest = len(items) - _MOST_LISTED
+    return " ".join(items[:_MOST_LISTED]) + (f" +{rest} more" if rest > 0 else "")

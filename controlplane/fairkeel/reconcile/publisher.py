@@ -6,14 +6,20 @@ import time
 from contextlib import suppress
 from typing import Literal
 
-from fairkeel.model.snapshot import FORMAT, Snapshot
+from fairkeel.model.config import Config
+from fairkeel.model.overrides import Key, Override, merge
+from fairkeel.model.snapshot import FORMAT, Snapshot, render
 from fairkeel.reconcile import plan
-from fairkeel.store.connection import Connection, StoreError
+from fairkeel.reconcile.desired import Desired
+from fairkeel.reconcile.tracked import Tracked
+from fairkeel.store.connection import Connection, NewerFormat, StoreError
 from fairkeel.store.lease import Lease
-from fairkeel.store.snapshots import Head, NewerFormat, SnapshotStore, Stored
+from fairkeel.store.snapshots import Head, SnapshotStore, Stored
 
 RENEW_EVERY_S = 0.5
 VERIFY_EVERY_S = 10.0
+# How long a standby leaves an emptied Redis to the publisher, whose memory may be the fresher.
+DEFER_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +27,10 @@ log = logging.getLogger(__name__)
 class Publisher:
     """The public attributes say how the last round went, for status."""
 
-    def __init__(self, connection: Connection, lease: Lease, wanted: Snapshot) -> None:
-        self.wanted = wanted
+    def __init__(
+        self, connection: Connection, lease: Lease, desired: Desired, tracked: Tracked
+    ) -> None:
+        self.wanted: Snapshot | None = None  # None until the overrides have been read
         self.role: Literal["publisher", "standby"] = "standby"
         # The last head read or written. It outlives an emptied Redis, so versions never go back.
         self.head: Head | None = None
@@ -31,12 +39,16 @@ class Publisher:
         self._url = connection.url
         self._store = SnapshotStore(connection)
         self._lease = lease
+        self._desired = desired
+        self._tracked = tracked
+        self._rendered_from: tuple[Config, dict[Key, Override]] | None = None
+        self._defer_until: float | None = None
         self._written: Stored | None = None
         self._announced_role: str | None = None
         self._wake = asyncio.Event()
 
-    def offer(self, snapshot: Snapshot) -> None:
-        self.wanted = snapshot
+    def wake(self) -> None:
+        """Starts the next round now: the configuration or the overrides have changed."""
         self._wake.set()
 
     async def start(self) -> None:
@@ -79,21 +91,41 @@ class Publisher:
 
     async def _round(self, verify: bool) -> None:
         found = await self._store.read_head()
-        if not await self._lease.hold():
+        await self._tracked.sync(verify=verify)
+        if self._defers(found) or not await self._lease.hold():
             self._become("standby")
             self.head = found or self.head
             self._written = None
+            await self._render()
             return
         self._become("publisher")
-        if self._written and self._written.head == found and not verify:
-            await self._publish(self._written)
-        else:
-            await self._publish(await self._store.read())
+        stored = self._written
+        if not stored or stored.head != found or verify:
+            stored = await self._store.read()
+            # Overrides that are read after a snapshot cannot be older than those that it carries.
+            await self._tracked.sync()
+        await self._publish(stored)
+
+    def _defers(self, found: Head | None) -> bool:
+        if found or self._announced_role != "standby":
+            self._defer_until = None
+            return False
+        self._defer_until = self._defer_until or time.monotonic() + DEFER_S
+        return time.monotonic() < self._defer_until
+
+    async def _render(self) -> tuple[Snapshot, int]:
+        """The wanted snapshot, and the revision of the overrides in it."""
+        revision, inputs = self._tracked.revision, (self._desired.config, self._tracked.live)
+        if not self.wanted or inputs != self._rendered_from:
+            # In a thread, so that a large configuration does not hold up the admin API.
+            self.wanted = await asyncio.to_thread(lambda: render(merge(*inputs)))
+            self._rendered_from = inputs
+        return self.wanted, revision
 
     async def _publish(self, stored: Stored) -> None:
-        wanted = self.wanted
+        wanted, revision = await self._render()
         version = plan.next_version(wanted.digest, self.head, stored.head)
-        head = Head(FORMAT, version, wanted.digest, self._lease.holder)
+        head = Head(FORMAT, version, wanted.digest, self._lease.holder, revision)
         if stored is self._written and stored.head == head:
             return
         changes = plan.changes_between(stored.parts, wanted.parts)
@@ -107,7 +139,7 @@ class Publisher:
             text = head.encode()
             if head == self.head:
                 log.warning("Redis had lost or altered snapshot %d; wrote it again", version)
-            else:
+            elif not self.head or self.head.version != version:
                 log.info("published snapshot %d", version)
         self.head = head
         self._written = Stored(text, head, wanted.parts)

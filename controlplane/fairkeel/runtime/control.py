@@ -1,17 +1,14 @@
 """One control plane: a source, the publisher and the admin API, wired together."""
 
-import asyncio
 import logging
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from fairkeel.api.server import make_app, serving
-from fairkeel.api.status import describe
-from fairkeel.model.snapshot import render
 from fairkeel.reconcile.desired import Desired
+from fairkeel.reconcile.plane import Plane
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.runtime import ports
 from fairkeel.runtime.failure import Failure
@@ -20,9 +17,7 @@ from fairkeel.runtime.shared_redis import require_redis
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.tasks import alongside
 from fairkeel.sources.file import Loaded
-from fairkeel.store.connection import Connection, StoreError
-from fairkeel.store.lease import Lease
-from fairkeel.store.snapshots import NewerFormat
+from fairkeel.store.connection import Connection, NewerFormat, StoreError
 from fairkeel.store.url import RedisUrl
 
 log = logging.getLogger(__name__)
@@ -56,10 +51,11 @@ async def control_plane(
     redis_is_up: bool = True,
 ) -> AsyncIterator[None]:
     """If Redis is up, yields once the configuration is published or the lease is found taken."""
-    async with _publisher(source.desired, redis, alone) as publisher:
+    async with aclosing(Plane(source.desired, Connection(redis), alone=alone)) as plane:
+        publisher = plane.publisher
         if redis_is_up:
             await _start(publisher, redis)
-        app = make_app(status=partial(describe, source.desired, publisher), token=token)
+        app = make_app(plane, token=token)
         async with alongside(publisher.run(), _follow(source, publisher)), serving(app, listener):
             yield
 
@@ -72,17 +68,6 @@ async def run_control(
         async with control_plane(source, redis, listener=listener, token=admin.token):
             log.info("ready: admin http://%s", admin.address)
             await signals.stop.wait()
-
-
-@asynccontextmanager
-async def _publisher(desired: Desired, redis: RedisUrl, alone: bool) -> AsyncIterator[Publisher]:
-    connection = Connection(redis)
-    publisher = Publisher(connection, Lease(connection, alone=alone), render(desired.config))
-    try:
-        yield publisher
-    finally:
-        await publisher.resign()
-        await connection.close()
 
 
 async def _start(publisher: Publisher, redis: RedisUrl) -> None:
@@ -101,5 +86,4 @@ async def _follow(source: Source, publisher: Publisher) -> None:
     desired = source.desired
     async for loaded in source.updates:
         if desired.update(loaded.config, loaded.problems):
-            # In a thread, so that a large configuration does not hold up the lease.
-            publisher.offer(await asyncio.to_thread(render, desired.config))
+            publisher.wake()

@@ -11,6 +11,8 @@ from redis.backoff import NoBackoff
 from fairkeel.store.url import RedisUrl
 
 TIMEOUT_S = 2.0
+# Further calls wait their turn. The client would fail them, the lease's renewal among them.
+MOST_CALLS = 16
 
 
 class StoreError(Exception):
@@ -21,11 +23,22 @@ class AccessDenied(StoreError):
     """Redis wants other credentials, so trying again will not help."""
 
 
+class NewerFormat(Exception):
+    """Redis holds data that only a later release may replace."""
+
+    def __init__(self, what: str, found: int, ours: int) -> None:
+        super().__init__(
+            f"Redis holds {what} of format {found}, and this release writes format {ours}; "
+            "upgrade Fairkeel, or give it another Redis database"
+        )
+
+
 class Connection:
     """Connects on first use, and again after a failure."""
 
     def __init__(self, url: RedisUrl) -> None:
         self.url = url
+        self._turns = asyncio.Semaphore(MOST_CALLS)
         self._client = Redis(
             host=url.host,
             port=url.port,
@@ -46,7 +59,7 @@ class Connection:
 
     async def call(self, *command: str | int, timeout_s: float = TIMEOUT_S) -> Any:
         try:
-            async with asyncio.timeout(timeout_s):
+            async with asyncio.timeout(timeout_s), self._turns:
                 return await self._client.execute_command(*command)  # type: ignore[no-untyped-call]
         except TimeoutError:
             raise StoreError(f"no answer within {timeout_s:g} s") from None

@@ -7,7 +7,7 @@ from itertools import chain
 
 from fairkeel.model.snapshot import FORMAT
 from fairkeel.store import lease
-from fairkeel.store.connection import Connection
+from fairkeel.store.connection import Connection, NewerFormat
 
 HASH_KEY = "fairkeel:snapshot"
 STREAM_KEY = "fairkeel:changes"
@@ -57,22 +57,13 @@ return 1
 """
 
 
-class NewerFormat(Exception):
-    """Redis holds a snapshot that only a later release may replace."""
-
-    def __init__(self, found: int) -> None:
-        super().__init__(
-            f"Redis holds a snapshot of format {found}, and this release writes format {FORMAT}; "
-            "upgrade Fairkeel, or give it another Redis database"
-        )
-
-
 @dataclass(frozen=True)
 class Head:
     format: int
     version: int
     digest: str
     publisher: str
+    overrides: int = 0  # the revision of those that it carries
 
     def encode(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
@@ -129,12 +120,13 @@ def _decode(text: str) -> Head | None:
         return None
     match fields:
         case {"format": int(found)} if found > FORMAT:
-            raise NewerFormat(found)
+            raise NewerFormat("a snapshot", found, FORMAT)
         case {
             "format": int(found),
             "version": int(version),
             "digest": str(digest),
             "publisher": str(publisher),
         } if 0 < version < _MAX_VERSION:
-            return Head(found, version, digest, publisher)
+            revision = fields.get("overrides")
+            return Head(found, version, digest, publisher, revision if type(revision) is int else 0)
     return None

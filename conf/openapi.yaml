@@ -1,0 +1,292 @@
+openapi: 3.1.0
+info:
+  title: Fairkeel admin API
+  version: "1"
+  description: >-
+    With --admin-token-file, every route but /healthz needs the bearer token. Without it, the API
+    listens only on loopback, and refuses a foreign Host or Origin.
+security: [{token: []}, {}]
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Answers while the control plane runs
+      security: []
+      responses:
+        "200": {description: It runs, content: {text/plain: {schema: {type: string}}}}
+
+  /openapi.json:
+    get:
+      operationId: getOpenApi
+      summary: This document
+      responses:
+        "200": {description: The document, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: The control plane, the proxies, and each endpoint's weight and load
+      responses:
+        "200":
+          description: The status, also while Redis is down
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/weights:
+    get:
+      operationId: listWeights
+      summary: The tracked weights
+      responses:
+        "200":
+          description: Those that have not expired
+          content: {application/json: {schema: {$ref: "#/components/schemas/WeightList"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: setWeights
+      summary: Sets tracked weights in one step, and leaves the others as they are
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SetWeights"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "409": {$ref: "#/components/responses/Superseded"}
+        "504": {$ref: "#/components/responses/TimedOut"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/weights/clear:
+    post:
+      operationId: clearWeights
+      summary: Goes back to the configured weights in one step
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ClearWeights"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Done"}
+        "409": {$ref: "#/components/responses/Superseded"}
+        "504": {$ref: "#/components/responses/TimedOut"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+
+  responses:
+    Done:
+      description: The change is stored, and any wait has succeeded
+      content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+    Superseded:
+      description: The change was stored, but a part of it expired or was replaced during the wait
+      content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+    TimedOut:
+      description: The wait has timed out. The change stays
+      content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+    Error:
+      description: >-
+        400, a bad field; 401, a missing or wrong token; 403, a foreign Host or Origin; 413, a body
+        over 1 MiB; 415, a body that is not application/json; 503, Redis cannot be used
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+
+  schemas:
+    # A request's first fault is the one reported, so a misspelt field comes before a missing one.
+    SetWeights:
+      type: object
+      additionalProperties: false
+      required: [weights]
+      properties:
+        weights:
+          type: array
+          minItems: 1
+          items:
+            type: object
+            additionalProperties: false
+            required: [backend, endpoint, weight]
+            properties:
+              backend: {$ref: "#/components/schemas/BackendName"}
+              endpoint: {$ref: "#/components/schemas/EndpointName"}
+              weight: {type: integer, minimum: 0, maximum: 1000000}
+        ttl:
+          description: From 1s to 365d. Without it, the weights stay until they are cleared.
+          type: string
+          examples: [10m]
+        wait:
+          description: >-
+            "applied" waits until every proxy serves the change. "drained" also waits until no
+            request is open to the endpoints that it sets to 0.
+          enum: [applied, drained]
+        timeout: {$ref: "#/components/schemas/Timeout"}
+
+    ClearWeights:
+      description: Has either "weights" or "all".
+      type: object
+      additionalProperties: false
+      properties:
+        weights:
+          type: array
+          minItems: 1
+          items:
+            description: Without "endpoint", every tracked weight of the backend.
+            type: object
+            additionalProperties: false
+            required: [backend]
+            properties:
+              backend: {$ref: "#/components/schemas/BackendName"}
+              endpoint: {$ref: "#/components/schemas/EndpointName"}
+        all: {enum: [true]}
+        wait: {enum: [applied]}
+        timeout: {$ref: "#/components/schemas/Timeout"}
+
+    BackendName: {type: string, maxLength: 128, examples: [api]}
+    EndpointName:
+      description: HOST:PORT as in the configuration, in any spelling of the address.
+      type: string
+      maxLength: 512
+      examples: ["127.0.0.1:9001"]
+    Timeout:
+      description: How long "wait" may take, from 100ms to 1d. The default is 30s.
+      type: string
+      examples: [30s]
+
+    Weight:
+      type: object
+      required: [backend, endpoint, weight, configured, expires, expiresIn]
+      properties:
+        backend: {type: string}
+        endpoint: {type: string}
+        weight: {description: "After a clear, the configured one.", type: [integer, "null"]}
+        configured: {description: Null if the endpoint is not configured., type: [integer, "null"]}
+        expires: {$ref: "#/components/schemas/Expires"}
+        expiresIn: {$ref: "#/components/schemas/ExpiresIn"}
+    Expires: {description: On Redis's clock., type: [string, "null"], format: date-time}
+    ExpiresIn: {description: Seconds., type: [number, "null"]}
+    Counts:
+      description: Open attempts by the proxy's name, without zeros.
+      type: object
+      additionalProperties: {type: integer}
+
+    WeightList:
+      type: object
+      required: [weights, damaged]
+      properties:
+        weights: {type: array, items: {$ref: "#/components/schemas/Weight"}}
+        damaged:
+          description: BACKEND/ENDPOINT of the stored entries that cannot be read.
+          type: array
+          items: {type: string}
+
+    Change:
+      type: object
+      required: [state, weights, warnings]
+      properties:
+        state: {enum: [stored, applied, drained]}
+        weights: {type: array, items: {$ref: "#/components/schemas/Weight"}}
+        warnings: {type: array, items: {type: string}}
+        version:
+          description: After a wait, a snapshot that carries the change.
+          type: [integer, "null"]
+        error: {type: string}
+        pending:
+          type: object
+          required: [proxies, endpoints]
+          properties:
+            proxies:
+              description: Those that do not serve the change yet.
+              type: array
+              items:
+                type: object
+                required: [name, version]
+                properties: {name: {type: string}, version: {type: integer}}
+            endpoints:
+              description: Those that are not drained yet.
+              type: array
+              items:
+                type: object
+                required: [backend, endpoint, active, proxies]
+                properties:
+                  backend: {type: string}
+                  endpoint: {type: string}
+                  active: {type: integer}
+                  proxies: {$ref: "#/components/schemas/Counts"}
+
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+        field: {description: With 400., type: string, examples: ["weights[0].endpoint"]}
+
+    Status:
+      type: object
+      required: [role, snapshot, config, redis, overrides, fleet, backends, routes]
+      properties:
+        role: {enum: [publisher, standby]}
+        snapshot:
+          type: [object, "null"]
+          properties:
+            format: {type: integer}
+            version: {type: integer}
+            digest: {type: string}
+            publisher: {type: string}
+            overrides: {description: The revision of those that it carries., type: integer}
+        config:
+          type: object
+          properties:
+            source: {type: string}
+            ok: {type: boolean}
+            published: {type: boolean}
+            problems: {type: array, items: {type: object}}
+        redis:
+          type: object
+          properties: {connected: {type: boolean}, error: {type: string}}
+        overrides:
+          type: object
+          properties: {count: {type: integer}, damaged: {type: array, items: {type: string}}}
+        fleet:
+          description: Null if Redis cannot be read.
+          type: [object, "null"]
+          properties:
+            complete: {description: Every proxy has had time to report., type: boolean}
+            proxies:
+              type: array
+              items:
+                type: object
+                required: [id, name, version, active]
+                properties:
+                  id: {type: string}
+                  name: {type: string}
+                  version: {description: Its workers' oldest; 0 if unknown., type: integer}
+                  active: {type: integer}
+        backends:
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              algorithm: {type: string}
+              endpoints:
+                type: object
+                additionalProperties: {$ref: "#/components/schemas/EndpointStatus"}
+        routes: {type: integer}
+
+    EndpointStatus:
+      type: object
+      required: [weight, tracked, active, proxies, out]
+      properties:
+        weight: {description: The one in force., type: integer}
+        tracked:
+          type: [object, "null"]
+          properties:
+            configured: {type: integer}
+            expires: {$ref: "#/components/schemas/Expires"}
+            expiresIn: {$ref: "#/components/schemas/ExpiresIn"}
+        active: {description: Open attempts over the fleet., type: [integer, "null"]}
+        proxies: {$ref: "#/components/schemas/Counts"}
+        out:
+          type: array
+          items:
+            type: object
+            required: [proxy, address, reason]
+            properties:
+              proxy: {type: string}
+              address: {type: string}
+              reason: {type: string, examples: [ejected, unhealthy]}

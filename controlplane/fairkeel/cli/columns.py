@@ -1,0 +1,27 @@
+"""Plain aligned text. Nothing is cut or folded, so an address can be copied, and grep finds it."""
+
+import math
+from collections.abc import Sequence
+
+from fairkeel.model.problem import printable
+
+_UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
+
+
+def aligned(rows: Sequence[Sequence[object]], alignments: str) -> list[str]:
+    """`alignments` has a "<" or a ">" for each column."""
+    texts = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    layout = "  ".join(f"{{:{side}{n}}}" for side, n in zip(alignments, widths, strict=True))
+    return [layout.format(*row).rstrip() for row in texts]
+
+
+def time_left(seconds: float) -> str:
+    """The largest unit that is needed and the next one, as in 9m58s."""
+    rest = max(math.ceil(seconds), 1)
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        amount, rest = divmod(rest, size)
+        if amount or parts:
+            parts.append(f"{amount}{unit}" if amount else "")
+    return "".join(parts[:2])

@@ -1,0 +1,100 @@
+"""What the proxies say about themselves. Anything may stand in a report, so each is checked."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+# By this age of the reports' hash, every running proxy has had its chance to write to it.
+COMPLETE_AFTER_MS = 2500
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    id: str
+    name: str  # unique in its fleet
+    version: int = 0  # of the oldest snapshot that a worker serves; 0 if unknown
+    active: Mapping[str, int] = field(default_factory=dict)  # by address
+    # These three are by backend, and then by endpoint, address and address.
+    draining: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    out: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    resolved: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fleet:
+    proxies: tuple[Proxy, ...] = ()  # the live ones, by name
+    complete: bool = False
+
+
+def parse_fleet(now_ms: int, fields: Mapping[str, str]) -> Fleet:
+    """Damage errs towards waiting: it never makes a proxy look dead, up to date or drained."""
+    since, alive = _load(fields.get("since")), _load(fields.get("alive"))
+    proxies = [
+        _proxy(proxy_id, _load(fields.get(f"about:{proxy_id}")))
+        for proxy_id, dead_at in (alive.items() if isinstance(alive, dict) else ())
+        if now_ms < _time(dead_at)
+    ]
+    # For a moment, a restarted proxy may stand beside its predecessor.
+    uses = Counter(proxy.name for proxy in proxies)
+    proxies = [
+        it if uses[it.name] == 1 else replace(it, name=f"{it.name} ({it.id})") for it in proxies
+    ]
+    return Fleet(
+        proxies=tuple(sorted(proxies, key=lambda proxy: proxy.name)),
+        complete=now_ms - _time(since) >= COMPLETE_AFTER_MS,
+    )
+
+
+def _proxy(proxy_id: str, about: object) -> Proxy:
+    if not isinstance(about, dict):
+        return Proxy(proxy_id, proxy_id)
+    name = about["name"] if isinstance(about.get("name"), str) and about["name"] else proxy_id
+    try:
+        return Proxy(
+            id=proxy_id,
+            name=name,
+            version=_count(about.get("version", 0)),
+            active=_map(about.get("active"), _count),
+            draining=_map(about.get("draining"), lambda inner: _map(inner, _count)),
+            out=_map(about.get("out"), lambda inner: _map(inner, _text)),
+            resolved=_map(about.get("resolved"), lambda inner: _map(inner, _text)),
+        )
+    except ValueError:
+        return Proxy(proxy_id, name)
+
+
+def _load(text: str | None) -> object:
+    try:
+        return json.loads(text or "null")
+    except (ValueError, RecursionError):
+        return None
+
+
+def _time(value: object) -> float:
+    """What is not a time has not come yet."""
+    return value if isinstance(value, int | float) and 0 <= value < 2**53 else math.inf
+
+
+def _map(value: object, read: Callable[[object], _Value]) -> dict[str, _Value]:
+    if value is None or value == []:  # Lua has one empty table for both kinds.
+        return {}
+    if not isinstance(value, dict):
+        raise ValueError("not a map")
+    return {key: read(each) for key, each in value.items()}
+
+
+def _count(value: object) -> int:
+    if type(value) is not int or not 0 <= value < 2**53:
+        raise ValueError("not a count")
+    return value
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("not text")
+    return value

@@ -1,0 +1,21 @@
+"""The parts of one control plane."""
+
+from fairkeel.reconcile.desired import Desired
+from fairkeel.reconcile.publisher import Publisher
+from fairkeel.reconcile.tracked import Tracked
+from fairkeel.store.connection import Connection
+from fairkeel.store.lease import Lease
+
+
+class Plane:
+    def __init__(self, desired: Desired, connection: Connection, *, alone: bool = False) -> None:
+        self.desired = desired
+        self.connection = connection
+        self.tracked = Tracked(connection)
+        self.publisher = Publisher(
+            connection, Lease(connection, alone=alone), desired, self.tracked
+        )
+
+    async def aclose(self) -> None:
+        await self.publisher.resign()
+        await self.connection.close()
