@@ -50,8 +50,6 @@ async def test_changes_drop_no_socket_and_start_no_process(lab):
     def config(number):
         paths = [f"/{n}" for n in range(number % 3)]
         others = [{"host": "two.test", "path": path, "backend": "two"} for path in paths]
-            {"host": "two.test", "path": f"/{n}", "backend": "two"} for n in range(number % 3)
-        ]
         churning = [f"127.0.1.{host}:{10000 + number}" for host in range(1, 100)]
         return {
             "version": 1,

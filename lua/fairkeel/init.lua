@@ -40,6 +40,10 @@ function M.balance()
     return phases.balance(started())
 end
 
+function M.response()
+    return phases.response(started())
+end
+
 function M.log()
     return phases.log(started())
 end

@@ -42,7 +42,7 @@ def test_the_schema_is_valid_and_states_the_defaults_that_apply() -> None:
             for name, field in schema["$defs"][group]["properties"].items()
             if "default" in field
         }
-        for group in ("retry", "timeouts")
+        for group in ("retry", "timeouts", "outlierEjection")
     }
     assert built(document(api=stated)) == built(document())
 

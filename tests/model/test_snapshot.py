@@ -10,14 +10,17 @@ BACKENDS = {"api": Backend(ENDPOINTS), "web": Backend(retry=Retry(2, 10.0))}
 
 def test_parts_are_compact_sorted_ascii_json_without_nulls() -> None:
     timeouts = '"timeouts":{"connect":5.0,"read":60.0,"send":60.0}}'
+    start = (
+        '{"algorithm":"least_connections",'
+        '"ejection":{"base":2.0,"margin":0.2,"most":60.0,"streak":5},"endpoints":['
+    )
     assert render(Config(ROUTES, BACKENDS)).parts == {
         "routes": '{"routes":[{"backend":"api","host":"","path":"/\\u00e9","type":"Prefix"},'
         '{"backend":"web","host":"*.a.example","path":"/","type":"Prefix"}]}',
-        "backend/api": '{"algorithm":"least_connections","endpoints":['
-        '{"host":"[::1]","port":2,"weight":0},{"dns":true,"host":"db","port":1,"weight":1}],'
+        "backend/api": start
+        + '{"host":"[::1]","port":2,"weight":0},{"dns":true,"host":"db","port":1,"weight":1}],'
         '"retry":{"attempts":3},' + timeouts,
-        "backend/web": '{"algorithm":"least_connections","endpoints":[],'
-        '"retry":{"attempts":2,"timeout":10.0},' + timeouts,
+        "backend/web": start + '],"retry":{"attempts":2,"timeout":10.0},' + timeouts,
     }
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairkeel.model.address import Address, parse_address
 from fairkeel.model.config import Backend, Endpoint
 from fairkeel.model.field import Field
-from fairkeel.model.settings import build_settings, check_retry_timeout
+from fairkeel.model.settings import build_settings, check_hashing, check_retry_timeout
 
 # Names end up in Redis fields, URLs, log lines and metric labels, unescaped.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
@@ -24,6 +24,7 @@ def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
             )
         settings = build_settings(entry, base)
         check_retry_timeout(settings, entry, defaults)
+        check_hashing(settings, entry, defaults)
         backends[name] = replace(settings, endpoints=_endpoints(entry["endpoints"]))
     return backends
 

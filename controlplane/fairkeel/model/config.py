@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-Algorithm = Literal["least_connections"]
+Algorithm = Literal["least_connections", "two_choices", "round_robin", "ewma", "consistent_hash"]
 PathType = Literal["Prefix", "Exact"]
 
 ANY_HOST = ""
@@ -32,11 +32,44 @@ class Timeouts:
 
 
 @dataclass(frozen=True)
+class Key:
+    """A piece of a request."""
+
+    source: str  # ip, host, path, user, header, cookie or query
+    name: str | None = None  # a header's is in lower case
+
+
+@dataclass(frozen=True)
+class Ejection:
+    enabled: bool = True
+    consecutive_failures: int = 5
+    failure_rate_margin: int = 20  # percentage points above the other endpoints
+    base_time_s: float = 2.0
+    max_time_s: float = 60.0
+
+
+@dataclass(frozen=True)
+class HealthCheck:
+    enabled: bool = False
+    path: str = "/healthz"
+    host: str | None = None
+    interval_s: float = 5.0
+    timeout_s: float = 2.0
+    unhealthy_after: int = 3
+    healthy_after: int = 2
+
+
+@dataclass(frozen=True)
 class Backend:
     endpoints: tuple[Endpoint, ...] = ()
     algorithm: Algorithm = "least_connections"
     retry: Retry = Retry()
     timeouts: Timeouts = Timeouts()
+    hash_by: Key | None = None
+    load_bound: float | None = None  # times an endpoint's share of the open attempts
+    ejection: Ejection = Ejection()
+    health_check: HealthCheck = HealthCheck()
+    slow_start_s: float = 0.0
 
 
 @dataclass(frozen=True, order=True, kw_only=True)

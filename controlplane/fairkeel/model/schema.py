@@ -30,6 +30,9 @@ _SYNONYMS = {
     "upstreams": "backends",
     "type": "pathType",
     "write": "send",
+    "outlierDetection": "outlierEjection",
+    "fall": "unhealthyAfter",
+    "rise": "healthyAfter",
 }
 
 _TYPE_NAMES = {

@@ -2,12 +2,12 @@
 
 from fairkeel.model.config import Backend, Retry, Timeouts
 from fairkeel.model.field import Field
-from fairkeel.model.problem import quoted
-from fairkeel.model.units import parse_duration
+from fairkeel.model.health import build_ejection, build_health_check
+from fairkeel.model.keys import parse_key
+from fairkeel.model.units import duration_between
 
 # nginx counts milliseconds, and Lua hands them over in 32 bits, which last 24 days.
-_SHORTEST_TIMEOUT_S = 0.001
-_LONGEST_TIMEOUT_S = 7 * 86_400
+_parse_timeout = duration_between("1ms", "7d")
 
 
 def build_settings(field: Field, base: Backend) -> Backend:
@@ -15,7 +15,23 @@ def build_settings(field: Field, base: Backend) -> Backend:
         algorithm=field["algorithm"].choice(base.algorithm),
         retry=_retry(field["retry"], base.retry),
         timeouts=_timeouts(field["timeouts"], base.timeouts),
+        hash_by=field["hashBy"].read(parse_key, base.hash_by),
+        load_bound=field["loadBound"].read(_parse_load_bound, base.load_bound),
+        ejection=build_ejection(field["outlierEjection"], base.ejection),
+        health_check=build_health_check(field["healthCheck"], base.health_check),
+        slow_start_s=field["slowStart"].read(duration_between("0s", "1h"), base.slow_start_s),
     )
+
+
+def check_hashing(backend: Backend, field: Field, defaults: Field) -> None:
+    if not all(layer[it].is_sound for layer in (field, defaults) for it in ("algorithm", "hashBy")):
+        return
+    if backend.algorithm != "consistent_hash":
+        for name in ("hashBy", "loadBound"):
+            if field[name].is_given:
+                field[name].error('only "algorithm: consistent_hash" uses this')
+    elif backend.hash_by is None:
+        field["hashBy"].error('consistent_hash needs a key, such as "header:X-User" or "ip"')
 
 
 def check_retry_timeout(backend: Backend, field: Field, defaults: Field) -> None:
@@ -56,8 +72,7 @@ def _timeouts(field: Field, base: Timeouts) -> Timeouts:
     )
 
 
-def _parse_timeout(text: str) -> float:
-    seconds = parse_duration(text)
-    if not _SHORTEST_TIMEOUT_S <= seconds <= _LONGEST_TIMEOUT_S:
-        raise ValueError(f"must be from 1ms to 7d, not {quoted(text)}")
-    return seconds
+def _parse_load_bound(value: float) -> float:
+    if not 1 <= value <= 100:  # The schema's bounds let NaN through.
+        raise ValueError("must be a number from 1 to 100")
+    return float(value)

@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fairkeel.model.config import Backend, Config, Endpoint, Route
+from fairkeel.model.config import Backend, Config, Ejection, Endpoint, HealthCheck, Key, Route
 
 FORMAT = 1
 
@@ -46,11 +46,41 @@ def _route(route: Route) -> _Object:
 
 def _backend(backend: Backend) -> _Object:
     retry, timeouts = backend.retry, backend.timeouts
+    hash_by = backend.hash_by if backend.algorithm == "consistent_hash" else None
     return _object(
         algorithm=backend.algorithm,
         retry=_object(attempts=retry.attempts, timeout=retry.timeout_s),
         timeouts=_object(connect=timeouts.connect_s, read=timeouts.read_s, send=timeouts.send_s),
         endpoints=[_endpoint(endpoint) for endpoint in sorted(backend.endpoints)],
+        hash_by=hash_by and _key(hash_by),
+        load_bound=hash_by and backend.load_bound,
+        ejection=_ejection(backend.ejection) if backend.ejection.enabled else None,
+        health_check=_health_check(backend.health_check) if backend.health_check.enabled else None,
+        slow_start=backend.slow_start_s or None,
+    )
+
+
+def _key(key: Key) -> _Object:
+    return _object(source=key.source, name=key.name)
+
+
+def _ejection(ejection: Ejection) -> _Object:
+    return _object(
+        streak=ejection.consecutive_failures,
+        margin=ejection.failure_rate_margin / 100,
+        base=ejection.base_time_s,
+        most=ejection.max_time_s,
+    )
+
+
+def _health_check(check: HealthCheck) -> _Object:
+    return _object(
+        path=check.path,
+        host=check.host,
+        interval=check.interval_s,
+        timeout=check.timeout_s,
+        fall=check.unhealthy_after,
+        rise=check.healthy_after,
     )
 
 

@@ -1,6 +1,7 @@
 """Durations and sizes, as people write them."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 
 from fairkeel.model.problem import quoted
@@ -33,6 +34,16 @@ def parse_duration(text: str) -> float:
     # Decimal, so that "1.1m" and "66s" are the same number.
     amounts = zip(match.groups(), _SECONDS.values(), strict=True)
     return float(sum(Decimal(amount) * seconds for amount, seconds in amounts if amount))
+
+
+def duration_between(shortest: str, longest: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        seconds = parse_duration(text)
+        if not parse_duration(shortest) <= seconds <= parse_duration(longest):
+            raise ValueError(f"must be from {shortest} to {longest}, not {quoted(text)}")
+        return seconds
+
+    return parse
 
 
 def parse_size(text: str) -> int:

@@ -5,6 +5,7 @@ import json
 import os
 import pwd
 import re
+import socket
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -60,6 +61,7 @@ def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) ->
 def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
     options: dict[str, object] = {
         "redis": redis.text,
+        "name": f"{socket.gethostname()}/{settings.listen[0]}",
         "state_file": state.SAVED_SNAPSHOT,
         "count_ttl": settings.count_ttl_s,
         "log_backend": settings.access_log != "off",

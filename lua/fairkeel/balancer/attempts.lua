@@ -4,34 +4,69 @@
 ---@class fairkeel.Attempts
 ---@field backend fairkeel.Backend
 ---@field made integer
----@field private peer fairkeel.Peer|false Where an attempt is open.
+---@field endpoint fairkeel.Endpoint|false Where an attempt is open.
+---@field opened_at number
+---@field unjudged fairkeel.Endpoint|false Where the latest attempt went, until its verdict.
+---@field private key? string What the request is hashed by.
+---@field private trial_of? fairkeel.Outliers Set while the open attempt is a trial.
 ---@field private started_at number
 ---@field private tried? table<fairkeel.Peer, "dropped"|"failed">
 local Attempts = {}
 Attempts.__index = Attempts
 
 ---@param backend fairkeel.Backend
+---@param key? string
 ---@return fairkeel.Attempts
-function Attempts.new(backend)
-    return setmetatable({ backend = backend, made = 0, peer = false, started_at = 0 }, Attempts)
+function Attempts.new(backend, key)
+    return setmetatable({
+        backend = backend,
+        key = key,
+        made = 0,
+        endpoint = false,
+        unjudged = false,
+        started_at = 0,
+        opened_at = 0,
+    }, Attempts)
+end
+
+---Says, once, how the latest attempt went.
+---@param verdict fairkeel.Verdict
+---@param latency_s? number
+function Attempts:judge(verdict, latency_s)
+    local backend, endpoint, trial_of = self.backend, self.unjudged, self.trial_of
+    if not endpoint then
+        return
+    end
+    self.unjudged = false
+    if trial_of then
+        self.trial_of = nil
+        trial_of:end_trial(endpoint, verdict, backend.clock())
+    elseif backend.outliers then
+        backend.outliers:record(endpoint, verdict, backend.clock())
+    end
+    local picker = backend.picker
+    if picker and picker.observe then
+        picker:observe(endpoint, verdict, latency_s)
+    end
 end
 
 ---Releases the open attempt, if there is one.
 function Attempts:close()
-    local peer = self.peer
-    if peer then
-        self.peer = false
-        self.backend.peers:close(peer)
+    local endpoint = self.endpoint
+    if endpoint then
+        self.endpoint = false
+        self.backend.peers:close(endpoint.peer)
     end
 end
 
 ---@param dropped boolean The endpoint took the request and closed the connection, which is what
 ---a keep-alive connection that had gone stale looks like.
 function Attempts:fail(dropped)
-    if self.peer then
+    if self.endpoint then
         self.tried = self.tried or {}
-        self.tried[self.peer] = dropped and "dropped" or "failed"
+        self.tried[self.endpoint.peer] = dropped and "dropped" or "failed"
         self:close()
+        self:judge("failed", self.backend.clock() - self.opened_at)
     end
 end
 
@@ -48,6 +83,23 @@ function Attempts:second_chance()
     return nil
 end
 
+---@private
+---@param now number
+---@return fairkeel.Endpoint?
+function Attempts:choose(now)
+    local backend = self.backend
+    local outliers, picker = backend.outliers, backend.picker
+    -- A request that has failed once is not put at risk again.
+    if outliers and now >= outliers.trial_at and not self.tried then
+        local endpoint = outliers:begin_trial(now, self.key)
+        if endpoint then
+            self.trial_of = outliers
+            return endpoint
+        end
+    end
+    return picker and picker:pick(self.tried, self.key) or self:second_chance()
+end
+
 ---Opens the next attempt, unless attempts, time or endpoints have run out.
 ---@param now number
 ---@return fairkeel.Peer?
@@ -59,12 +111,13 @@ function Attempts:next(now)
     elseif self.made >= retry.attempts or now - self.started_at >= (retry.timeout or math.huge) then
         return nil
     end
-    local endpoint = backend.picker and backend.picker:pick(self.tried) or self:second_chance()
+    backend:review(now)
+    local endpoint = self:choose(now)
     if not endpoint then
         return nil
     end
     self.made = self.made + 1
-    self.peer = endpoint.peer
+    self.endpoint, self.opened_at, self.unjudged = endpoint, now, endpoint
     backend.peers:open(endpoint.peer)
     return endpoint.peer
 end
@@ -72,11 +125,11 @@ end
 ---Whether the open attempt could be followed by one to another endpoint.
 ---@return boolean
 function Attempts:has_spare()
-    local backend = self.backend
-    local untried = #backend.usable - 1
+    local backend, open = self.backend, self.endpoint and self.endpoint.peer
+    local untried = #backend.usable - (self.trial_of and 0 or 1)
     if self.tried then
         for peer in pairs(self.tried) do
-            if peer ~= self.peer and backend.by_peer[peer] then
+            if peer ~= open and backend.by_peer[peer] then
                 untried = untried - 1
             end
         end

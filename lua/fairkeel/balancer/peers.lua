@@ -8,6 +8,7 @@
 ---@field counter fairkeel.Counter Attempts open to it.
 
 ---@class fairkeel.Peers
+---@field moves integer Attempts that this worker has opened or closed.
 ---@field private ledger fairkeel.Ledger
 ---@field private known table<string, fairkeel.Peer>
 local Peers = {}
@@ -16,7 +17,8 @@ Peers.__index = Peers
 ---@param ledger fairkeel.Ledger
 ---@return fairkeel.Peers
 function Peers.new(ledger)
-    return setmetatable({ ledger = ledger, known = setmetatable({}, { __mode = "v" }) }, Peers)
+    local known = setmetatable({}, { __mode = "v" })
+    return setmetatable({ ledger = ledger, known = known, moves = 0 }, Peers)
 end
 
 ---@param host string
@@ -41,11 +43,13 @@ end
 
 ---@param peer fairkeel.Peer
 function Peers:open(peer)
+    self.moves = self.moves + 1
     self.ledger:add(peer.counter, 1)
 end
 
 ---@param peer fairkeel.Peer
 function Peers:close(peer)
+    self.moves = self.moves + 1
     self.ledger:add(peer.counter, -1)
 end
 

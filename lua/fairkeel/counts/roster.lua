@@ -6,6 +6,8 @@ local json = require("cjson").new()
 local SILENCE_LIMIT_S = 2.5
 -- An observer that was itself paused must not hold the pause against the others.
 local LONGEST_STEP_S = 0.5
+-- Short enough that a proxy whose leader dies stays present in the fleet.
+local LEAD_S = 1.5
 local PREFIX = "member:"
 
 ---@class fairkeel.Member
@@ -113,14 +115,29 @@ function Roster:is_leader()
     return self.dict:get("leader") == self.me.id
 end
 
----Takes or keeps the one place of leader, which lapses with its holder.
+---@private
+---@return boolean
+function Roster:has_successor()
+    for _, member in ipairs(self:members()) do
+        if not member.draining then
+            return true
+        end
+    end
+    return false
+end
+
+---Takes or keeps the one place of leader, which lapses with its holder. A draining worker leads
+---only while the whole proxy drains.
 ---@return boolean
 function Roster:lead()
+    if self.me.draining and self:has_successor() then
+        return false
+    end
     if self:is_leader() then
-        self.dict:expire("leader", SILENCE_LIMIT_S)
+        self.dict:expire("leader", LEAD_S)
         return true
     end
-    return self.dict:safe_add("leader", self.me.id, SILENCE_LIMIT_S) == true
+    return self.dict:safe_add("leader", self.me.id, LEAD_S) == true
 end
 
 function Roster:resign()

@@ -13,7 +13,7 @@ local MOST_LOOKUPS = 32
 -- A change waits this long for its new names, so that it does not begin with errors.
 local NAME_WAIT_S = 1
 
----@class fairkeel.Leader
+---@class fairkeel.Leader: fairkeel.Duty
 ---@field private options fairkeel.Options
 ---@field private problems fairkeel.Problems
 ---@field private holds_place fun(): boolean

@@ -1,9 +1,11 @@
 -- Checks what `init` is given, once, so that a mistake stops nginx with a message.
 local address = require("fairkeel.sync.address")
+local files = require("fairkeel.edge.files")
 local redis_url = require("fairkeel.sync.redis_url")
 
 local KNOWN = {
     redis = "string",
+    name = "string",
     state_file = "string",
     count_ttl = "number",
     resolvers = "table",
@@ -15,6 +17,7 @@ local M = {}
 
 ---@class fairkeel.Options
 ---@field redis fairkeel.RedisTarget
+---@field name string
 ---@field state_file? string
 ---@field count_ttl_s number
 ---@field resolvers? {[1]: string, [2]: integer}[]
@@ -66,6 +69,7 @@ function M.parse(given)
             redis_url.parse(given.redis or ""),
             "option redis must be redis://[USER:PASSWORD@]HOST[:PORT][/DB] or unix://PATH"
         ),
+        name = given.name or (files.read("/proc/sys/kernel/hostname") or "proxy"):match("%S*"),
         state_file = given.state_file,
         count_ttl_s = given.count_ttl or 2 * 24 * 3600,
         resolvers = resolvers[1] and resolvers,

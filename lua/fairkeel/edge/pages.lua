@@ -33,6 +33,7 @@ function M.status(worker)
     ngx.say(json.encode({
         ready = not not_ready(worker, members),
         snapshot = head and { version = head.version, digest = head.digest },
+        fleet = { name = worker.options.name, proxies = worker.fleet.others + 1 },
         workers = status.workers(members),
         problems = worker.problems:all(),
         memory = status.memory(worker.options.dicts),

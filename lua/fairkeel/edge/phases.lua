@@ -1,8 +1,10 @@
 -- The request path. Nothing here makes a closure, which would end a JIT trace.
 local Attempts = require("fairkeel.balancer.attempts")
 local balancer = require("ngx.balancer")
+local keys = require("fairkeel.routing.keys")
 local normalise = require("fairkeel.routing.path").normalise
 local platform = require("fairkeel.edge.platform")
+local verdict_on = require("fairkeel.health.outliers").verdict_on
 
 local clock, request_key, var = platform.clock, platform.request_key, ngx.var
 
@@ -59,7 +61,8 @@ function M.access(worker)
     if forward then
         var.fairkeel_uri = forward
     end
-    worker.requests[request_key()] = Attempts.new(backend)
+    local key = backend.hash_by and keys.read(backend.hash_by, var, path)
+    worker.requests[request_key()] = Attempts.new(backend, key)
 end
 
 ---@param attempts fairkeel.Attempts
@@ -95,6 +98,33 @@ function M.balance(worker)
     end
 end
 
+---@param status? integer
+---@return number? latency_s Nil without an answer, and for a stream.
+local function latency_of(status)
+    local kind = var.upstream_http_content_type or ""
+    if not status or status == 101 or kind:lower():find("text/event-stream", 1, true) then
+        return nil
+    end
+    local seconds = var.upstream_header_time:match("[%d.]+$")
+    return tonumber(seconds or var.upstream_response_time:match("[%d.]+$"))
+end
+
+---@param attempts fairkeel.Attempts
+local function judge(attempts)
+    -- Not ngx.status, which an error page may have replaced.
+    local status = tonumber((var.upstream_status or ""):sub(-3)) --[[@as integer?]]
+    local picker = attempts.backend.picker
+    attempts:judge(verdict_on(status), picker and picker.observe and latency_of(status))
+end
+
+---@param worker fairkeel.Worker
+function M.response(worker)
+    local attempts = worker.requests[request_key()]
+    if attempts and attempts.unjudged then
+        judge(attempts)
+    end
+end
+
 ---@param worker fairkeel.Worker
 function M.log(worker)
     local key = request_key()
@@ -102,6 +132,9 @@ function M.log(worker)
     if attempts then
         worker.requests[key] = nil
         attempts:close()
+        if attempts.unjudged then
+            judge(attempts)
+        end
     end
 end
 

@@ -3,9 +3,13 @@ local Catalog = require("fairkeel.sync.catalog")
 local Leader = require("fairkeel.edge.leader")
 local Ledger = require("fairkeel.counts.ledger")
 local Peers = require("fairkeel.balancer.peers")
+local Prober = require("fairkeel.edge.prober")
 local Problems = require("fairkeel.telemetry.problems")
+local Reporter = require("fairkeel.edge.reporter")
 local Roster = require("fairkeel.counts.roster")
 local Shelf = require("fairkeel.sync.shelf")
+local Summary = require("fairkeel.fleet.summary")
+local View = require("fairkeel.fleet.view")
 local platform = require("fairkeel.edge.platform")
 
 local clock = platform.clock
@@ -15,15 +19,24 @@ local TICK_S = 0.025
 local BEAT_S = 0.25
 local FULL_SHOWN_FOR_S = 10
 
+---Work that the leader does for all workers.
+---@class fairkeel.Duty
+---@field tick fun(self)
+---@field stop fun(self)
+
 ---@class fairkeel.Worker
 ---@field options fairkeel.Options
 ---@field catalog fairkeel.Catalog
 ---@field roster fairkeel.Roster
+---@field fleet fairkeel.View
 ---@field problems fairkeel.Problems
 ---@field requests table<number, fairkeel.Attempts> Those that are open.
 ---@field has_left boolean It is exiting, held nothing, and no timer runs.
 ---@field private ledger fairkeel.Ledger
----@field private leader? fairkeel.Leader
+---@field private peers fairkeel.Peers
+---@field private summary fairkeel.Summary
+---@field private duties? fairkeel.Duty[]
+---@field private state_is_full? boolean
 ---@field private beat_at number
 ---@field private is_winding_down? boolean
 local Worker = {}
@@ -48,17 +61,29 @@ function Worker.start(options)
         clock = clock,
         ttl_s = options.count_ttl_s,
     }, roster:members())
-    local deps = { peers = Peers.new(ledger), random = math.random }
     local self = setmetatable({
         options = options,
         roster = roster,
         ledger = ledger,
-        catalog = Catalog.new(Shelf.new(dicts.config), deps),
+        peers = Peers.new(ledger),
+        fleet = View.new(dicts.state),
+        summary = Summary.new(dicts.state, roster.me.id),
         problems = Problems.new(dicts.workers, platform.warn),
         requests = {},
         has_left = false,
         beat_at = 0,
     }, Worker)
+    self.catalog = Catalog.new(Shelf.new(dicts.config), {
+        peers = self.peers,
+        fleet = self.fleet,
+        dict = dicts.state,
+        on_full = function()
+            self.state_is_full = true
+        end,
+        log = platform.warn,
+        clock = clock,
+        random = math.random,
+    })
     self:tick()
     assert(ngx.timer.every(TICK_S, Worker.on_timer, self))
     return self
@@ -77,22 +102,40 @@ function Worker:beat()
             .. "alone; raise --dict-size"
         self.problems:set("counts", message, FULL_SHOWN_FOR_S)
     end
+    if self.state_is_full then
+        self.state_is_full = false
+        local message = "the fairkeel_state dict is full, so ejection and fleet counts may lag; "
+            .. "raise --dict-size"
+        self.problems:set("state", message, FULL_SHOWN_FOR_S)
+    end
     self.beat_at = clock() + BEAT_S
+end
+
+---@private
+function Worker:step_down()
+    for _, duty in ipairs(self.duties or {}) do
+        duty:stop()
+    end
+    self.duties = nil
+    self.roster:resign()
 end
 
 ---@private
 function Worker:lead()
     local roster = self.roster
-    if not roster.me.draining and roster:lead() then
-        self.leader = self.leader
-            or Leader.new(self.options, self.problems, function()
+    if not roster:lead() then
+        return self.duties and self:step_down()
+    end
+    self.duties = self.duties
+        or {
+            Leader.new(self.options, self.problems, function()
                 return roster:is_leader()
-            end)
-        self.leader:tick()
-    elseif self.leader then
-        self.leader:stop()
-        self.leader = nil
-        roster:resign()
+            end),
+            Reporter.new(self),
+            Prober.new(self.catalog),
+        }
+    for _, duty in ipairs(self.duties) do
+        duty:tick()
     end
 end
 
@@ -106,6 +149,14 @@ end
 ---@private
 function Worker:tick()
     self:follow()
+    self.fleet:follow()
+    local fits = self.summary:keep({
+        requests = self.requests,
+        version = self.roster.me.version,
+        moves = self.peers.moves,
+        is_alone = self.fleet.others == 0,
+    }, clock())
+    self.state_is_full = self.state_is_full or not fits
     self:lead()
 end
 
@@ -121,16 +172,14 @@ function Worker.on_timer(_, self)
         return
     end
     self.is_winding_down, self.roster.me.draining, self.beat_at = true, true, 0
-    while true do
+    while next(self.requests) do
         local ok, err = pcall(self.tick, self)
         if not ok then
             ngx.log(ngx.ERR, "fairkeel: ", err)
         end
-        if next(self.requests) == nil then
-            break
-        end
         ngx.sleep(TICK_S)
     end
+    self:step_down()
     self.roster:leave()
     self.is_winding_down, self.has_left = false, true
 end

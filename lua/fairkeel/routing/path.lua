@@ -9,6 +9,12 @@ local function unescape(hex)
     return string.char(tonumber(hex, 16))
 end
 
+---@param text string
+---@return string
+function M.decode(text)
+    return (text:gsub("%%(%x%x)", unescape))
+end
+
 ---Removes literal dot segments and empty ones, and leaves escapes alone.
 ---@param raw string
 ---@return string
@@ -52,7 +58,7 @@ function M.normalise(target)
         forward = query_at and path .. sub(target, query_at) or path
     end
     if find(path, "%", 1, true) then
-        path = path:gsub("%%(%x%x)", unescape)
+        path = M.decode(path)
         if has_dot_segment(path) then
             return nil
         end

@@ -11,7 +11,7 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@field backends table<string, fairkeel.Backend>
 ---@field compiled integer Parts compiled so far.
 ---@field private shelf fairkeel.Shelf
----@field private deps fairkeel.PickerDeps
+---@field private deps fairkeel.BackendDeps
 ---@field private stamp integer
 ---@field private sums table<string, string>
 ---@field private answers fairkeel.Answers
@@ -19,7 +19,7 @@ local Catalog = {}
 Catalog.__index = Catalog
 
 ---@param shelf fairkeel.Shelf
----@param deps fairkeel.PickerDeps
+---@param deps fairkeel.BackendDeps
 ---@return fairkeel.Catalog
 function Catalog.new(shelf, deps)
     return setmetatable({
@@ -61,6 +61,11 @@ function Catalog:switch(manifest, texts)
                 self.compiled = self.compiled + 1
             end
             backends[name] = backend
+        end
+    end
+    for name, backend in pairs(self.backends) do
+        if not backends[name] then
+            backend:forget_all_but({})
         end
     end
     if texts.routes then

@@ -2,6 +2,7 @@
 local Router = require("fairkeel.routing.router")
 local algorithms = require("fairkeel.balancer.algorithms")
 local json = require("cjson").new()
+local keys = require("fairkeel.routing.keys")
 
 local M = { FORMAT = 1 }
 
@@ -20,6 +21,21 @@ local M = { FORMAT = 1 }
 ---@field retry {attempts: integer, timeout?: number}
 ---@field timeouts {connect: number, send: number, read: number}
 ---@field endpoints {host: string, port: integer, weight: number, dns?: boolean}[]
+---@field hash_by? fairkeel.KeySpec
+---@field load_bound? number
+---@field ejection? fairkeel.EjectionSpec
+---@field health_check? fairkeel.HealthCheckSpec
+---@field slow_start? number
+
+---@alias fairkeel.EjectionSpec {streak: integer, margin: number, base: number, most: number}
+
+---@class fairkeel.HealthCheckSpec
+---@field path string
+---@field host? string
+---@field interval number
+---@field timeout number
+---@field fall integer
+---@field rise integer
 
 ---What the leader has learnt of a part, kept so that only changed parts are read again.
 ---@class fairkeel.PartFacts
@@ -56,6 +72,9 @@ end
 local function inspect_backend(spec, facts)
     if not algorithms[spec.algorithm] then
         error(("unknown algorithm %s; upgrade this proxy"):format(spec.algorithm), 0)
+    end
+    if spec.hash_by then
+        keys.compile(spec.hash_by)
     end
     local timeouts = spec.timeouts
     assert(

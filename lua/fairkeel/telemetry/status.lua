@@ -42,9 +42,12 @@ function M.backends(backends)
     local shown = {}
     for name, backend in pairs(backends) do
         local endpoints = {}
+        backend:review(backend.clock())
         for _, endpoint in ipairs(backend.endpoints) do
             endpoints[endpoint.peer.address] = {
                 active = backend.peers:load(endpoint.peer),
+                fleet = math.floor(backend:load(endpoint) + 0.5),
+                state = endpoint.out or endpoint.warmth < 1 and "warming" or "ready",
                 weight = endpoint.weight,
                 name = endpoint.name,
             }

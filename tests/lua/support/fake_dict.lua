@@ -8,7 +8,7 @@ end
 
 function Dict:live(key)
     local item = self.items[key]
-    return item and self.clock() < item.expires_at and item or nil
+    return item and item.value ~= nil and self.clock() < item.expires_at and item or nil
 end
 
 function Dict:get(key)

@@ -1,7 +1,9 @@
 -- One proxy's workers on fake dicts and a fake clock.
 local Dict = require("support.fake_dict")
 local Ledger = require("fairkeel.counts.ledger")
+local Peers = require("fairkeel.balancer.peers")
 local Roster = require("fairkeel.counts.roster")
+local View = require("fairkeel.fleet.view")
 
 local Machine = {}
 Machine.__index = Machine
@@ -13,6 +15,7 @@ function Machine.new(options)
         return self.now
     end
     self.control, self.counts = Dict.new(self.clock), Dict.new(self.clock, options.room)
+    self.state, self.log = Dict.new(self.clock), {}
     return self
 end
 
@@ -51,6 +54,21 @@ function Machine:worker(wrap)
     end
     worker.beat()
     return worker
+end
+
+-- What the backends of a new worker need.
+function Machine:backend_deps()
+    return {
+        peers = Peers.new(self:worker().ledger),
+        fleet = View.new(self.state),
+        dict = self.state,
+        on_full = error,
+        log = function(message)
+            table.insert(self.log, message)
+        end,
+        clock = self.clock,
+        random = math.random,
+    }
 end
 
 function Machine:pass(seconds, workers)

@@ -2,7 +2,6 @@ local Catalog = require("fairkeel.sync.catalog")
 local Dict = require("support.fake_dict")
 local Keeper = require("fairkeel.sync.keeper")
 local Machine = require("support.machine")
-local Peers = require("fairkeel.balancer.peers")
 local Shelf = require("fairkeel.sync.shelf")
 local json = require("cjson")
 
@@ -48,8 +47,7 @@ describe("from the leader to a worker", function()
     local function start()
         dict = Dict.new(machine.clock)
         keeper = new_keeper()
-        local deps = { peers = Peers.new(machine:worker().ledger), random = math.random }
-        catalog = Catalog.new(Shelf.new(dict), deps)
+        catalog = Catalog.new(Shelf.new(dict), machine:backend_deps())
     end
 
     local function offer(offered)
