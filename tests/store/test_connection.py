@@ -1,0 +1,30 @@
+import asyncio
+
+import pytest
+
+from fairkeel.store.connection import AccessDenied, StoreError
+
+
+async def test_fails_while_redis_is_down_and_then_recovers(redis, connection):
+    redis.kill()
+    with pytest.raises(StoreError, match=r"^connection refused$"):
+        await connection.ping()
+    await redis.up()
+    await connection.ping()
+
+
+async def test_a_call_past_its_deadline_leaves_no_answer_for_the_next(connection):
+    with pytest.raises(StoreError, match="no answer within"):
+        await connection.call("BLPOP", "nothing", 0, timeout_s=0.05)
+    assert await connection.call("ECHO", "mine") == "mine"
+
+
+async def test_a_missing_password_is_told_apart(redis, connection):
+    redis.client.config_set("requirepass", "secret")
+    with pytest.raises(AccessDenied):
+        await connection.ping()
+
+
+async def test_a_crowd_of_calls_takes_turns(connection):
+    calls = [connection.call("ECHO", number, timeout_s=60) for number in range(300)]
+    assert await asyncio.gather(*calls) == [str(number) for number in range(300)]
