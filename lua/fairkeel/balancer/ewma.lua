@@ -2,16 +2,20 @@
 -- headers, as this worker has seen it: it jumps up to a slow answer, and sinks with time.
 local Search = require("fairkeel.balancer.search")
 
+local exp, max, min = math.exp, math.max, math.min
+
 local DECAY_S = 10
 -- nginx measures whole milliseconds.
 local LEAST_LATENCY_S = 0.001
 local FAILURE_COST = 10
 local TYPICAL_GAIN = 0.05
+-- Between an idle endpoint's (count + 1) and a busy one's, clear of rounding.
+local BUSY_FROM = 1.9
 
 ---@class fairkeel.Ewma: fairkeel.Picker
 ---@field private backend fairkeel.Backend
 ---@field private search fairkeel.Search
----@field private typical_s? number Of the whole pool; it stands in for an unmeasured endpoint.
+---@field private typical_s? number Of the pool's good answers; it stands in for an unmeasured one.
 ---@field private now number
 local Ewma = {}
 Ewma.__index = Ewma
@@ -20,14 +24,14 @@ Ewma.__index = Ewma
 ---@param backend fairkeel.Backend
 ---@return fairkeel.Ewma
 function Ewma.new(endpoints, backend)
-    local sum_s, measured = 0, 0
+    local now = backend.clock()
     for _, endpoint in ipairs(endpoints) do
-        if endpoint.latency_s then
-            sum_s, measured = sum_s + endpoint.latency_s, measured + 1
-        end
+        endpoint.measured_at = endpoint.measured_at or now
     end
-    local typical_s = measured > 0 and sum_s / measured or nil
-    local self = setmetatable({ backend = backend, typical_s = typical_s, now = 0 }, Ewma)
+    -- Not the mean of the endpoints' figures: failures are priced by it, and would compound.
+    local before = backend.picker --[[@as fairkeel.Ewma?]]
+    local typical_s = before and before.typical_s
+    local self = setmetatable({ backend = backend, typical_s = typical_s, now = now }, Ewma)
     self.search = Search.new(endpoints, self, backend.random, 0)
     return self
 end
@@ -35,14 +39,14 @@ end
 ---@param endpoint fairkeel.Endpoint
 ---@return number
 function Ewma:score(endpoint)
-    local score, latency_s = self.backend:score(endpoint), endpoint.latency_s
-    if not latency_s then
-        latency_s = self.typical_s or LEAST_LATENCY_S
-    elseif score * endpoint.weight < 2 then
-        -- Only an idle endpoint is forgiven: one that hangs must not grow cheaper as it does.
-        latency_s = latency_s * math.exp((endpoint.measured_at - self.now) / DECAY_S)
+    local score, typical_s = self.backend:score(endpoint), self.typical_s or 0
+    local peak_s = endpoint.latency_s or typical_s
+    local latency_s = peak_s * exp((endpoint.measured_at - self.now) / DECAY_S)
+    if score * endpoint.weight >= BUSY_FROM then
+        -- Time makes a busy endpoint ordinary, never attractive: it may be hanging.
+        latency_s = max(latency_s, min(peak_s, typical_s))
     end
-    return math.max(latency_s, LEAST_LATENCY_S) * score
+    return max(latency_s, LEAST_LATENCY_S) * score
 end
 
 ---@param tried? fairkeel.Tried
@@ -56,21 +60,20 @@ end
 ---@param verdict fairkeel.Verdict
 ---@param latency_s? number Nil for a stream, whose headers say nothing of its work.
 function Ewma:observe(endpoint, verdict, latency_s)
-    if not latency_s then
-        return
-    end
-    local now, typical_s = self.backend.clock(), self.typical_s or latency_s
-    local peak_s = endpoint.latency_s or typical_s
-    if verdict == "good" then
-        self.typical_s = typical_s + (latency_s - typical_s) * TYPICAL_GAIN
-        local kept = endpoint.latency_s and math.exp((endpoint.measured_at - now) / DECAY_S) or 0
-        peak_s = peak_s * kept + latency_s * (1 - kept)
+    local now, typical_s, peak_s = self.backend.clock(), self.typical_s, endpoint.latency_s
+    local kept = peak_s and exp((endpoint.measured_at - now) / DECAY_S) or 0
+    local faded_s, waited_s = (peak_s or 0) * kept, latency_s or 0
+    if verdict == "good" and latency_s then
+        self.typical_s = typical_s and typical_s + (latency_s - typical_s) * TYPICAL_GAIN
+            or latency_s
+        peak_s = max(faded_s + latency_s * (1 - kept), latency_s)
     elseif verdict == "failed" then
-        peak_s = math.max(peak_s, FAILURE_COST * math.max(typical_s, LEAST_LATENCY_S))
-    elseif not endpoint.latency_s or latency_s <= peak_s then
-        return
+        peak_s = max(faded_s, waited_s, FAILURE_COST * max(typical_s or waited_s, LEAST_LATENCY_S))
+    elseif peak_s or typical_s and waited_s > typical_s then
+        -- A 4xx, a stream or a hang-up can show that it is slow, but not that it is fast.
+        peak_s = max(faded_s, waited_s, min(peak_s or 0, typical_s or 0))
     end
-    endpoint.latency_s, endpoint.measured_at = math.max(peak_s, latency_s), now
+    endpoint.latency_s, endpoint.measured_at = peak_s, now
 end
 
 return Ewma

@@ -98,11 +98,15 @@ function M.balance(worker)
     end
 end
 
+---@param attempts fairkeel.Attempts
 ---@param status? integer
----@return number? latency_s Nil without an answer, and for a stream.
-local function latency_of(status)
+---@return number? latency_s Nil for a stream. Without an answer, how long the client waited.
+local function latency_of(attempts, status)
+    if not status then
+        return clock() - attempts.opened_at
+    end
     local kind = var.upstream_http_content_type or ""
-    if not status or status == 101 or kind:lower():find("text/event-stream", 1, true) then
+    if status == 101 or kind:lower():find("text/event-stream", 1, true) then
         return nil
     end
     local seconds = var.upstream_header_time:match("[%d.]+$")
@@ -114,7 +118,7 @@ local function judge(attempts)
     -- Not ngx.status, which an error page may have replaced.
     local status = tonumber((var.upstream_status or ""):sub(-3)) --[[@as integer?]]
     local picker = attempts.backend.picker
-    attempts:judge(verdict_on(status), picker and picker.observe and latency_of(status))
+    attempts:judge(verdict_on(status), picker and picker.observe and latency_of(attempts, status))
 end
 
 ---@param worker fairkeel.Worker
