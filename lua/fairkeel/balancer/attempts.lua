@@ -40,7 +40,7 @@ function Attempts:judge(verdict, latency_s)
     self.unjudged = false
     if trial_of then
         self.trial_of = nil
-        trial_of:end_trial(endpoint, verdict, backend.clock())
+        trial_of:end_trial(endpoint, verdict, backend.clock(), self.opened_at)
     elseif backend.outliers then
         backend.outliers:record(endpoint, verdict, backend.clock())
     end

@@ -6,8 +6,8 @@ local WINDOW_S = 10
 -- A tally is one number, so that one atomic call counts the attempt and its failure.
 local FAILURE = 2 ^ 26
 local FEWEST_FAILURES = 5
--- So that chance does not eject from a pool that fails evenly.
-local STANDARD_ERRORS = 4
+-- In a pool that fails evenly, chance reaches this about once in 250,000 comparisons.
+local LEAST_EVIDENCE = 10
 local LONGEST_TRIAL_S = 30
 local CLAIM_AGAIN_S = 0.05
 local FORGOTTEN_AFTER_S = 3600
@@ -76,6 +76,18 @@ local function unpack_tally(tally)
     return tally % FAILURE, math.floor(tally / FAILURE)
 end
 
+---@param attempts integer
+---@param failures integer
+---@return number log_likelihood Of the tally, at its own rate.
+local function fit(attempts, failures)
+    if failures <= 0 or failures >= attempts then
+        return 0
+    end
+    local rate = failures / attempts
+    return failures * math.log(rate) + (attempts - failures) * math.log(1 - rate)
+end
+
+---A likelihood-ratio test: with few failures, standard errors make chance look rarer than it is.
 ---@private
 ---@param endpoint fairkeel.Endpoint
 ---@param own number Its tally in this window.
@@ -85,14 +97,13 @@ function Outliers:stands_out(endpoint, own, pool)
     local board, earlier = self.board, "tally" .. self.window - 1
     local attempts, failures = unpack_tally(own + board:number(board:key(earlier, endpoint)))
     local all, all_failures = unpack_tally(pool + board:number(board:key(earlier)))
-    local others = all - attempts
+    local others, their_failures = all - attempts, all_failures - failures
     if failures < FEWEST_FAILURES or others <= 0 then
         return false
     end
-    local excess, rate =
-        failures / attempts - (all_failures - failures) / others, all_failures / all
-    local error_size = math.sqrt(rate * (1 - rate) * (1 / attempts + 1 / others))
-    return excess >= self.spec.margin and excess >= STANDARD_ERRORS * error_size
+    return failures / attempts - their_failures / others >= self.spec.margin
+        and fit(attempts, failures) + fit(others, their_failures) - fit(all, all_failures)
+            >= LEAST_EVIDENCE
 end
 
 ---@private
@@ -131,6 +142,23 @@ function Outliers:wipe(endpoint, now)
     end
 end
 
+---With the cap reached and yet another endpoint failing, those that are out may be the better
+---ones by now, as in a rolling restart. So their trials are brought forward, at no further strike.
+---@private
+---@param now number
+function Outliers:hurry(now)
+    local board, ejected = self.board, self.backend.ejected
+    if not (ejected[1] and board:claim(board:key("hurry"), self.spec.base)) then
+        return
+    end
+    for _, endpoint in ipairs(ejected) do
+        local noted = standing.ejection(board, endpoint)
+        if noted and noted.ends_at > now then
+            self:note(endpoint, math.max(noted.strikes - 1, 0), noted.at, now, FORGOTTEN_AFTER_S)
+        end
+    end
+end
+
 ---Counts an ordinary attempt's outcome.
 ---@param endpoint fairkeel.Endpoint
 ---@param verdict fairkeel.Verdict
@@ -149,13 +177,21 @@ function Outliers:record(endpoint, verdict, now)
     end
     local is_outlier = board:add(keys.streak, 1, FORGOTTEN_AFTER_S) >= self.spec.streak
         or self:stands_out(endpoint, own, pool)
+    if not is_outlier then
+        return
+    end
+    -- This attempt may be old, and with it our picture of who is out.
     local backend = self.backend
-    if is_outlier and #backend.ejected + 2 <= #backend.usable then
-        local earlier = standing.ejection(board, endpoint)
-        if not earlier or earlier.ends_at == 0 then
-            self:eject(endpoint, earlier, now)
-            self:wipe(endpoint, now)
-        end
+    backend:review(now)
+    if not backend.by_peer[endpoint.peer] then
+        return
+    elseif #backend.ejected + 2 > #backend.usable then
+        return self:hurry(now)
+    end
+    local earlier = standing.ejection(board, endpoint)
+    if not earlier or earlier.ends_at == 0 then
+        self:eject(endpoint, earlier, now)
+        self:wipe(endpoint, now)
     end
 end
 
@@ -198,15 +234,19 @@ end
 ---@param endpoint fairkeel.Endpoint
 ---@param verdict fairkeel.Verdict A neutral one leaves the decision to the next request.
 ---@param now number
-function Outliers:end_trial(endpoint, verdict, now)
+---@param began_at number
+function Outliers:end_trial(endpoint, verdict, now, began_at)
     local earlier = standing.ejection(self.board, endpoint)
-    if verdict == "failed" then
+    if not earlier or earlier.ends_at == 0 or earlier.ends_at > began_at then
+        -- It outlasted its claim, and a later trial has decided.
+        return
+    elseif verdict == "failed" then
         self:eject(endpoint, earlier, now)
     elseif verdict == "good" then
         self:wipe(endpoint, now)
         standing.begin_warming(self.backend, endpoint, now)
         -- Its strikes are kept for a while, so that one that flaps stays out ever longer.
-        self:note(endpoint, earlier and earlier.strikes or 1, now, 0, self.spec.most)
+        self:note(endpoint, earlier.strikes, now, 0, self.spec.most)
         self.backend:report(endpoint, "passed its trial, and is back")
     end
     self.board:clear(self.board:key("trial", endpoint))

@@ -1,6 +1,8 @@
 -- Decides from the board's notes which endpoints get requests, and how warm each is.
 
 local WARMING_STEPS = 10
+-- A note that expires is no news, so while any endpoint is out the notes are read again.
+local REREAD_S = 10
 
 local M = {}
 
@@ -101,9 +103,11 @@ function M.assess(backend, now)
     for _, endpoint in ipairs(healthy) do
         usable[#usable + 1] = not endpoint.ejection and endpoint or nil
     end
-    return usable,
-        ejected,
-        has_notes and spec.slow_start and warm(backend, usable, now) or math.huge
+    local review_at = has_notes and spec.slow_start and warm(backend, usable, now) or math.huge
+    for _, endpoint in ipairs(backend.endpoints) do
+        review_at = endpoint.out and math.min(review_at, now + REREAD_S) or review_at
+    end
+    return usable, ejected, review_at
 end
 
 return M
