@@ -48,7 +48,12 @@ local function probe(socket, check)
         return err
     end
     -- Closing with the answer unread would reset the connection, which servers log.
-    step("receive", MOST_BYTES_READ)
+    -- A socket's timeout starts again with every byte, so only the deadline ends a slow body.
+    local left = MOST_BYTES_READ
+    while left > 0 and clock() < deadline do
+        local piece = step("receiveany", left)
+        left = piece and left - #piece or 0
+    end
     local status = result:match("^HTTP/1%.%d (%d%d%d)")
     if not status then
         return "the answer is not HTTP"
@@ -56,14 +61,11 @@ local function probe(socket, check)
     return not status:find("^[23]") and "status " .. status or nil
 end
 
+---Also when premature: a draining worker may go on leading, and every check must come back.
 ---@private
----@param premature boolean
 ---@param self fairkeel.Prober
 ---@param check fairkeel.Check
-function Prober.run(premature, self, check)
-    if premature then
-        return
-    end
+function Prober.run(_, self, check)
     local socket = ngx.socket.tcp()
     local _, fault = pcall(probe, socket, check)
     socket:close()
