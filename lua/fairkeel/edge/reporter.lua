@@ -17,9 +17,11 @@ local MEAN_STEP_S = 0.1
 local Reporter = {}
 Reporter.__index = Reporter
 
+---Containers that start together can have the same pid and time, and so the same random numbers.
+---@param name string
 ---@return string
-local function new_id()
-    return ("%08x%08x"):format(math.random(2 ^ 31 - 1), math.random(2 ^ 31 - 1))
+local function new_id(name)
+    return ngx.md5(name .. math.random()):sub(1, 16)
 end
 
 ---@param worker fairkeel.Worker
@@ -27,7 +29,7 @@ end
 function Reporter.new(worker)
     local options = worker.options
     -- The id outlives reloads and leaders, so that a proxy is never counted twice.
-    options.dicts.workers:safe_add("proxy_id", new_id())
+    options.dicts.workers:safe_add("proxy_id", new_id(options.name))
     local exchange = Exchange.new(options.dicts.workers:get("proxy_id"), options.name)
     local self = setmetatable({ worker = worker, exchange = exchange, stopped = false }, Reporter)
     self.job = Job.new(0.25, function()

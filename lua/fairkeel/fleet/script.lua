@@ -1,7 +1,7 @@
 -- Runs inside Redis: stores one proxy's report, drops the dead, and answers with the totals.
 --
 -- All of it is one expiring key, so no part can be lost without the rest, and only Redis's clock
--- is read. The totals are kept up to date, so a call costs the same however many proxies report.
+-- is read. The totals are kept up to date, so a call never reads the other proxies' loads.
 --
 -- ARGV: the proxy's id; its load; and, once a second, what it says of itself and its shares.
 return [[
@@ -39,9 +39,12 @@ local function exchange()
   local now = time[1] * 1000 + math.floor(time[2] / 1000)
   local alive, totals, others = read("alive"), read("totals"), -1
   local fields = next(alive) and {} or {"since", now}
+  for _, ends in pairs(alive) do
+    -- The clock was set back: "since" would lie ahead, and the others are dropped below.
+    if ends > now + PRESENCE_MS then fields = {"since", now} end
+  end
   alive[id] = now + PRESENCE_MS
   for other, ends in pairs(alive) do
-    -- An end too far ahead means that the clock was set back.
     local left = ends <= now + PRESENCE_MS and ends - now or 0
     if other == id or left <= PRESENCE_MS - LOAD_MS then
       add(totals, read("load:" .. other), -1)
