@@ -116,7 +116,7 @@ def test_bare_bracketed_and_expanded_ipv6_are_one_endpoint() -> None:
         (document(api={"algoritm": "x"}), "api.algoritm", 'mean "algorithm"'),
         (document(api={"algorithm": "leastconn"}), "api.algorithm", 'mean "least_connections"'),
         (document(api={"algorithm": "least_time"}), "api.algorithm", "does not support"),
-        (document(api={"flowPolicy": "shop"}), "api.flowPolicy", "does not support"),
+        (document(api={"uses": {"wan": 1}}), "api.uses", "does not support"),
         (document(api={"retries": 3}), "api.retries", 'mean "retry"'),
         (document(api={"retry": {"attempts": 0}}), "retry.attempts", "from 1 to 10"),
         (document(api={"retry": {"attempts": True}}), "retry.attempts", "not true"),

@@ -1,15 +1,12 @@
 """Builds the backends and their endpoints."""
 
-import re
 from dataclasses import replace
 
 from fairkeel.model.address import Address, parse_address
 from fairkeel.model.config import Backend, Endpoint
 from fairkeel.model.field import Field
+from fairkeel.model.names import check_name
 from fairkeel.model.settings import build_settings, check_hashing, check_retry_timeout
-
-# Names end up in Redis fields, URLs, log lines and metric labels, unescaped.
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
 
 
 def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
@@ -17,11 +14,7 @@ def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
     backends = {}
     for name in sorted(field.names()):
         entry = field[name]
-        if not _NAME.fullmatch(name):
-            entry.error(
-                "a backend's name must be 1 to 128 letters, digits, dots, hyphens or "
-                "underscores, and start with a letter or a digit"
-            )
+        check_name(name, entry, "backend")
         settings = build_settings(entry, base)
         check_retry_timeout(settings, entry, defaults)
         check_hashing(settings, entry, defaults)

@@ -3,6 +3,7 @@
 from fairkeel.model.backends import build_backends
 from fairkeel.model.config import Config
 from fairkeel.model.field import Field, Finding, Report
+from fairkeel.model.flow.policies import build_policies, check_policy_references
 from fairkeel.model.references import check_references
 from fairkeel.model.routes import build_routes
 from fairkeel.model.schema import check_schema
@@ -18,7 +19,9 @@ def build(document: object) -> tuple[Config | None, tuple[Finding, ...]]:
     config = Config(
         routes=build_routes(routes, defaults),
         backends=build_backends(backends, defaults),
+        flow_policies=build_policies(root["flowPolicies"]),
     )
+    check_policy_references(root["flowPolicies"], backends, defaults)
     check_references(
         [route["backend"] for route in routes.items()],
         backends,

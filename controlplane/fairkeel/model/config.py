@@ -1,13 +1,17 @@
 """A valid configuration, with every default applied and every value in canonical form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from ipaddress import IPv4Network, IPv6Network
 from typing import Literal
 
 Algorithm = Literal["least_connections", "two_choices", "round_robin", "ewma", "consistent_hash"]
 PathType = Literal["Prefix", "Exact"]
+Streams = Literal["hold", "release"]
+Network = IPv4Network | IPv6Network
 
 ANY_HOST = ""
+CATCH_ALL = "catch-all"  # both a level and a schema, in every policy
 
 
 @dataclass(frozen=True, order=True)
@@ -70,6 +74,7 @@ class Backend:
     ejection: Ejection = Ejection()
     health_check: HealthCheck = HealthCheck()
     slow_start_s: float = 0.0
+    flow_policy: str | None = None
 
 
 @dataclass(frozen=True, order=True, kw_only=True)
@@ -81,6 +86,71 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Level:
+    exempt: bool = False
+    shares: int = 30
+    lendable_percent: int = 100
+    borrowing_percent: int | None = None
+    priority: int = 0
+    max_seats_per_flow: int | None = None
+    queue_length: int = 50  # for each flow
+    max_waiters: int = 10_000
+    queue_timeout_s: float = 15.0
+
+
+@dataclass(frozen=True)
+class FlowKey:
+    key: Key
+    pattern: str | None = None  # its first group stands in for the whole value
+
+
+@dataclass(frozen=True)
+class HeaderTest:
+    """Has exactly one of the four tests."""
+
+    name: str  # in lower case
+    equals: frozenset[str] | None = None
+    contains: frozenset[str] | None = None
+    regex: str | None = None
+    present: bool | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Conditions that must all hold. None allows anything, and an empty set nothing."""
+
+    methods: frozenset[str] | None = None
+    hosts: frozenset[str] | None = None
+    prefixes: frozenset[str] | None = None  # with no trailing slash, so the root is ""
+    path_regex: str | None = None
+    ranges: frozenset[Network] | None = None
+    headers: tuple[HeaderTest, ...] = ()  # by name
+    negated: "Entry | None" = None
+
+
+@dataclass(frozen=True)
+class FlowSchema:
+    name: str = CATCH_ALL
+    level: str = CATCH_ALL
+    width: int = 1
+    streams: Streams | None = None
+    fair_by: tuple[FlowKey, ...] = ()
+    match: tuple[Entry, ...] | None = None  # any of them; None matches every request
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlowPolicy:
+    seats: int | None = None  # either this or the next
+    seats_per_endpoint: int | None = None
+    dry_run: bool = False
+    show_keys: bool = False
+    response_headers: bool = True
+    levels: Mapping[str, Level]  # by name
+    schemas: tuple[FlowSchema, ...]  # in matching order
+
+
+@dataclass(frozen=True)
 class Config:
     routes: tuple[Route, ...]
     backends: Mapping[str, Backend]  # by name
+    flow_policies: Mapping[str, FlowPolicy] = field(default_factory=dict)  # unused ones too

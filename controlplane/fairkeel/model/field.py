@@ -39,8 +39,11 @@ class Report:
     def add(self, severity: Severity, path: FieldPath, message: str) -> None:
         self._findings[Finding(severity, path, message)] = None
         if severity == "error":
-            self.rejected.add(path)
-            self.flawed.update(path[:length] for length in range(len(path) + 1))
+            self.reject(path)
+
+    def reject(self, path: FieldPath) -> None:
+        self.rejected.add(path)
+        self.flawed.update(path[:length] for length in range(len(path) + 1))
 
 
 class Field:
@@ -60,6 +63,11 @@ class Field:
         return isinstance(self._value, dict)
 
     @property
+    def is_readable(self) -> bool:
+        """Whether it is given or really left out, as opposed to absent through an error."""
+        return self.is_given or self.path not in self._report.rejected
+
+    @property
     def is_sound(self) -> bool:
         """Whether it is free of errors, all the way down. A cross-check on a guess misleads."""
         return self.path not in self._report.flawed
@@ -71,6 +79,13 @@ class Field:
     def items(self) -> Iterator["Field"]:
         for index, value in enumerate(self._value if self.is_given else ()):
             yield Field(value, self._report, (*self.path, index))
+
+    def one_or_many(self) -> Iterator["Field"]:
+        """The items of a list, or the one value that stands in place of a list."""
+        if isinstance(self._value, list):
+            yield from self.items()
+        elif self.is_given:
+            yield self
 
     def names(self) -> list[str]:
         return list(self._value) if self.is_given else []
@@ -84,6 +99,10 @@ class Field:
         except ValueError as error:
             self.error(str(error))
             return default
+
+    def read_set(self, parse: Callable[[Any], T]) -> frozenset[T]:
+        values = (item.read(parse, None) for item in self.one_or_many())
+        return frozenset(value for value in values if value is not None)
 
     def choice(self, default: T) -> T:
         """The value of a field whose schema lists all that it may be."""

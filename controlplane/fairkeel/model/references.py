@@ -11,12 +11,18 @@ _MOST_COMPARISONS = 20_000
 
 
 def check_references(
-    references: Sequence[Field], definitions: Field, *, kind: str, unused: str | None
+    references: Sequence[Field],
+    definitions: Field,
+    *,
+    kind: str,
+    unused: str | None,
+    built_in: Sequence[str] = (),
 ) -> None:
     """Check names against a mapping's keys, and give `unused` as the warning for the rest."""
-    if not definitions.is_given:
+    if not definitions.is_readable:
         return
-    defined = set(definitions.names())
+    names = [*definitions.names(), *built_in]
+    defined = set(names)
     guesses: dict[str, str | None] = {}
     named = set()
     for reference in references:
@@ -25,10 +31,10 @@ def check_references(
         if name is None or name in defined:
             continue
         if name not in guesses and len(guesses) * len(defined) < _MOST_COMPARISONS:
-            guesses[name] = closest(name, definitions.names(), likeness=0.6)
+            guesses[name] = closest(name, names, likeness=0.6)
         reference.error(f"there is no {kind} {quoted(name)}" + did_you_mean(guesses.get(name)))
 
     # An unreadable reference could have meant any of them.
     if unused and None not in named:
-        for name in sorted(defined - named - set(guesses.values())):
+        for name in sorted(defined - named - {*guesses.values(), *built_in}):
             definitions[name].warn(unused)

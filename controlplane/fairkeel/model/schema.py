@@ -15,7 +15,7 @@ from fairkeel.model.spelling import closest, did_you_mean, one_of
 _Schema = dict[str, Any]
 
 # Not misspellings, so the nearest known name would be a wrong lead.
-_UNSUPPORTED_FIELDS = frozenset({"flowPolicy", "flowPolicies", "budgets", "uses"})
+_UNSUPPORTED_FIELDS = frozenset({"budgets", "uses"})
 
 # What other proxies call our fields.
 _SYNONYMS = {
@@ -33,6 +33,22 @@ _SYNONYMS = {
     "outlierDetection": "outlierEjection",
     "fall": "unhealthyAfter",
     "rise": "healthyAfter",
+    "policy": "flowPolicy",
+    "policies": "flowPolicies",
+    "levels": "priorityLevels",
+    "level": "priorityLevel",
+    "priorityLevelConfiguration": "priorityLevel",
+    "schemas": "flowSchemas",
+    "shares": "nominalConcurrencyShares",
+    "precedence": "matchingPrecedence",
+    "distinguisherMethod": "fairBy",
+    "rules": "match",
+    "verbs": "methods",
+    "path": "pathPrefix",
+    "paths": "pathPrefix",
+    "prefix": "pathPrefix",
+    "regex": "pattern",
+    "pattern": "regex",
 }
 
 _TYPE_NAMES = {
@@ -52,6 +68,10 @@ def check_schema(document: object, report: Report) -> None:
         if path not in report.rejected:
             for field, message in _explain(error, path):
                 report.add("error", field, message)
+            # A misspelt field is one mistake: nothing may be concluded from the real one's absence.
+            if error.validator == "additionalProperties":
+                for name in _misspelt_fields(error.instance, error.schema):
+                    report.reject((*path, name))
 
 
 @cache
@@ -64,6 +84,8 @@ def _explain(error: ValidationError, path: FieldPath) -> Iterator[tuple[FieldPat
     schema: Any = error.schema
     value: Any = error.instance
     match error.validator:
+        case "additionalProperties" | "required" if spelling := _key_read_as_mapping(value, schema):
+            yield path, f"YAML reads this as a mapping; remove the space: {quoted(spelling)}"
         case "additionalProperties":
             for name in value:
                 if name not in schema["properties"]:
@@ -77,8 +99,23 @@ def _explain(error: ValidationError, path: FieldPath) -> Iterator[tuple[FieldPat
             yield path, _wrong_choice(value, schema["enum"])
         case "minimum" | "maximum":
             yield path, f"must be {_expected(schema)}, not {_describe(value)}"
+        case "maxItems" | "maxProperties":
+            yield path, f"has {len(value):,} entries; the most is {schema[error.validator]:,}"
         case _:
             yield path, shortened(error.message)
+
+
+def _key_read_as_mapping(given: dict[str, object], schema: _Schema) -> str | None:
+    if schema.get("title") == "flow key" and len(given) == 1:
+        ((source, name),) = given.items()
+        if source in ("header", "cookie", "query") and isinstance(name, str):
+            return f"{source}:{name}"
+    return None
+
+
+def _misspelt_fields(given: Any, schema: Any) -> set[str]:
+    unknown = (name for name in given if name not in schema["properties"])
+    return {meant for name in unknown if (meant := _intended_field(name, given, schema))}
 
 
 def _intended_field(name: str, given: dict[str, object], schema: _Schema) -> str | None:
@@ -100,9 +137,7 @@ def _unknown_field(name: str, given: dict[str, object], schema: _Schema) -> str:
 
 def _missing_fields(given: dict[str, object], schema: _Schema) -> Iterator[tuple[str, str]]:
     # A misspelt field is one mistake, and is reported where it stands.
-    misspelt = {
-        _intended_field(name, given, schema) for name in given if name not in schema["properties"]
-    }
+    misspelt = _misspelt_fields(given, schema)
     for name in schema["required"]:
         if name not in given and name not in misspelt:
             choices = schema["properties"][name].get("enum", ())
@@ -117,6 +152,11 @@ def _wrong_type(value: object, schema: _Schema) -> str:
         return f"has no value; it must be {expected}{advice}"
     if schema.get("title") == "duration" and type(value) in (int, float):
         return f"{_describe(value)} has no unit; a duration is written like 5s or 250ms"
+    if schema.get("title") == "header value" and isinstance(value, int | float):
+        # Its spelling is lost by now: 007 has become 7, and 1.10 has become 1.1.
+        may_test = isinstance(value, bool) and "object" in schema["type"]
+        advice = f", or write {{present: {_describe(value)}}}" if may_test else ""
+        return f"a header's value is text, but YAML reads {_describe(value)}; quote it{advice}"
     return f"must be {expected}, not {_describe(value)}{_quoting_advice(value, schema)}"
 
 
@@ -128,6 +168,8 @@ def _quoting_advice(value: object, schema: _Schema) -> str:
             return f"; quote an IPv6 address, like {quoted(f'[{text}]')}"
         case int() | float(), "string" if not schema.keys() & {"enum", "examples"}:
             return "; quote it"
+        case str() | dict(), "array" if "maxItems" in schema:
+            return "; put it in [...]"
     return ""
 
 

@@ -5,16 +5,14 @@ Equal configurations give equal bytes, which is how a change is told from none.
 """
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fairkeel.model.config import Backend, Config, Ejection, Endpoint, HealthCheck, Key, Route
+from fairkeel.model.encoding import Object, encode, without_nulls
+from fairkeel.model.flow.snapshot import render_admission
 
 FORMAT = 1
-
-_Object = dict[str, object]
-_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False)
 
 
 @dataclass(frozen=True)
@@ -25,9 +23,11 @@ class Snapshot:
 
 def render(config: Config) -> Snapshot:
     routes = [_route(route) for route in sorted(config.routes)]
-    parts = {"routes": _ENCODER.encode({"routes": routes})}
+    parts = {"routes": encode({"routes": routes})}
     for name in sorted(config.backends):
-        parts[f"backend/{name}"] = _ENCODER.encode(_backend(config.backends[name]))
+        parts[f"backend/{name}"] = encode(_backend(config.backends[name]))
+    if admission := render_admission(config):
+        parts["admission"] = encode(admission)
     return Snapshot(parts, digest_of(parts))
 
 
@@ -40,17 +40,21 @@ def _md5(text: str) -> str:
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
 
 
-def _route(route: Route) -> _Object:
-    return _object(host=route.host, path=route.path, type=route.path_type, backend=route.backend)
+def _route(route: Route) -> Object:
+    return without_nulls(
+        host=route.host, path=route.path, type=route.path_type, backend=route.backend
+    )
 
 
-def _backend(backend: Backend) -> _Object:
+def _backend(backend: Backend) -> Object:
     retry, timeouts = backend.retry, backend.timeouts
     hash_by = backend.hash_by if backend.algorithm == "consistent_hash" else None
-    return _object(
+    return without_nulls(
         algorithm=backend.algorithm,
-        retry=_object(attempts=retry.attempts, timeout=retry.timeout_s),
-        timeouts=_object(connect=timeouts.connect_s, read=timeouts.read_s, send=timeouts.send_s),
+        retry=without_nulls(attempts=retry.attempts, timeout=retry.timeout_s),
+        timeouts=without_nulls(
+            connect=timeouts.connect_s, read=timeouts.read_s, send=timeouts.send_s
+        ),
         endpoints=[_endpoint(endpoint) for endpoint in sorted(backend.endpoints)],
         hash_by=hash_by and _key(hash_by),
         load_bound=hash_by and backend.load_bound,
@@ -60,12 +64,12 @@ def _backend(backend: Backend) -> _Object:
     )
 
 
-def _key(key: Key) -> _Object:
-    return _object(source=key.source, name=key.name)
+def _key(key: Key) -> Object:
+    return without_nulls(source=key.source, name=key.name)
 
 
-def _ejection(ejection: Ejection) -> _Object:
-    return _object(
+def _ejection(ejection: Ejection) -> Object:
+    return without_nulls(
         streak=ejection.consecutive_failures,
         margin=ejection.failure_rate_margin / 100,
         base=ejection.base_time_s,
@@ -73,8 +77,8 @@ def _ejection(ejection: Ejection) -> _Object:
     )
 
 
-def _health_check(check: HealthCheck) -> _Object:
-    return _object(
+def _health_check(check: HealthCheck) -> Object:
+    return without_nulls(
         path=check.path,
         host=check.host,
         interval=check.interval_s,
@@ -84,12 +88,7 @@ def _health_check(check: HealthCheck) -> _Object:
     )
 
 
-def _endpoint(endpoint: Endpoint) -> _Object:
-    return _object(
+def _endpoint(endpoint: Endpoint) -> Object:
+    return without_nulls(
         host=endpoint.host, port=endpoint.port, weight=endpoint.weight, dns=endpoint.is_name or None
     )
-
-
-def _object(**fields: object) -> _Object:
-    # Lua's cjson decodes null to a true value, so what is absent is left out.
-    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,1 @@
+"""Flow policies: how they are built, checked and rendered."""

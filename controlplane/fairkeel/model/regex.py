@@ -1,0 +1,174 @@
+"""Checks regular expressions that proxies will run with PCRE.
+
+Python's `re` judges the structure, once PCRE's spellings are replaced with stand-ins of the same
+shape. Syntax that has no stand-in is refused: to pass it unchecked would move the error to a proxy.
+"""
+
+import re
+from dataclasses import dataclass
+
+from fairkeel.model.problem import quoted
+
+_LONGEST = 1024
+_DEEPEST = 50
+_MOST_REPEATS = 65_535
+# PCRE copies a counted group once per repeat, into at most 64 KiB, where a class takes 33 bytes.
+_MOST_PIECES = 1500
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,31}"
+_FLAGS = r"[imsU]*(?:-[imsU]+)?"
+_CATEGORY = r"(?:L[lmotu]?|M[cen]?|N[dlo]?|P[cdefios]?|S[ckmo]?|Z[lps]?|C[cfnos]?)"
+_POSIX = "alnum|alpha|ascii|blank|cntrl|digit|graph|lower|print|punct|space|upper|word|xdigit"
+_LIKE_POSIX = r"\[(?P<mark>[:.=])(?:\\[\]\\]|[^\]])*(?P=mark)\]"
+_ESCAPES = (
+    r"\\Q(?P<literal>(?:(?!\\E).)+)(?:\\E)?"
+    rf"|(?P<set>\\[dDhHsSvVwW]|\\[pP](?:[CLMNPSZ]|\{{\^?{_CATEGORY}\}}))"
+    r"|\\x(?P<hex>[0-9A-Fa-f]{1,2}|\{0*[0-9A-Fa-f]{1,2}\})"
+    r"|\\(?P<control>[aefnrt])"
+    r"|\\(?P<escaped>[^A-Za-z0-9])"
+)
+_OUTSIDE_CLASS = re.compile(
+    rf"{_ESCAPES}|(?P<anchor>\\[AbBGzZ]|\(\?{_FLAGS}\))"
+    rf"|(?P<reference>\\[1-9](?![0-9])|\(\?P={_NAME}\))"
+    rf"|\\k<(?P<named_reference>{_NAME})>"
+    rf"|\(\?(?P<named>P?<{_NAME}>|'{_NAME}')"
+    rf"|(?P<flagged>\(\?{_FLAGS}:)"
+    r"|(?P<open>\(\?(?:<?[=!]|>)|\((?![?*]))"
+    r"|(?P<close>\))"
+    r"|(?P<bar>\|)"
+    r"|(?P<count>\{[0-9]+(?:,[0-9]*)?\})"
+    r"|(?P<loose_count>\{[ ,]*[0-9][0-9 ,]*\})"
+    rf"|(?P<bare_posix>{_LIKE_POSIX})"
+    r"|(?P<class>\[\^?)"
+    r"|(?P<operator>[.^$*+?])"
+    r"|(?P<plain>[^\\(])"
+)
+_INSIDE_CLASS = re.compile(
+    rf"{_ESCAPES}|(?P<posix>\[:\^?(?:{_POSIX}):\])|(?!{_LIKE_POSIX})(?P<plain>[^\\])"
+)
+_CONTROLS = dict(zip("aefnrt", "\a\x1b\f\n\r\t", strict=True))
+
+
+def parse_regex(text: str) -> str:
+    _count_groups(text)
+    return text
+
+
+def parse_capturing_regex(text: str) -> str:
+    if not _count_groups(text):
+        raise ValueError(f"{quoted(text)} has no group; put the part that is the key in (...)")
+    return text
+
+
+def _count_groups(text: str) -> int:
+    if not text:
+        raise ValueError("a regular expression cannot be empty")
+    if len(text) > _LONGEST:
+        raise ValueError(f"a regular expression may have at most {_LONGEST:,} characters")
+    if not text.isprintable():
+        raise ValueError(
+            f"{quoted(text)} has an unprintable character; "
+            "write it on one line in single quotes, where YAML leaves backslashes alone"
+        )
+    try:
+        # PCRE reads bytes, so here each byte becomes one character.
+        return re.compile(_Translator(text.encode().decode("latin-1")).translate()).groups
+    except re.error as error:
+        raise ValueError(f"{quoted(text)} is no usable regular expression: {error.msg}") from None
+
+
+@dataclass
+class _Group:
+    opening: str
+    pieces: int = 1
+
+
+class _Translator:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._at = 0
+        self._groups = [_Group("")]
+        self._just_closed = 0  # the pieces in the group that the previous token closed
+
+    def translate(self) -> str:
+        parts = []
+        while self._at < len(self._text):
+            parts.append(self._piece(*self._next(_OUTSIDE_CLASS)))
+        if self._groups[0].pieces > _MOST_PIECES:
+            raise re.error("it is too large once its groups are repeated; use smaller counts")
+        return "".join(parts)
+
+    def _next(self, tokens: re.Pattern[str]) -> tuple[str, str]:
+        token = tokens.match(self._text, self._at)
+        if token is None or token.lastgroup is None:
+            rest = self._text[self._at :].encode("latin-1").decode(errors="replace")
+            raise re.error(f"the syntax at {quoted(rest)} is wrong or not supported")
+        self._at = token.end()
+        return token.lastgroup, token[token.lastgroup]
+
+    def _piece(self, kind: str, text: str) -> str:
+        group, repeated = self._groups[-1], self._just_closed
+        group.pieces += 1
+        self._just_closed = 0
+        match kind:
+            case "open":
+                return self._open(text)
+            case "flagged":
+                return self._open("(?:")
+            case "named":
+                return self._open(f"(?P<{text.removeprefix('P')[1:-1]}>")
+            case "close" if len(self._groups) > 1:
+                self._just_closed = self._groups.pop().pieces
+                self._groups[-1].pieces += self._just_closed
+            case "bar" if group.opening in ("(?<=", "(?<!"):
+                # PCRE lets these alternatives differ in length, so each is judged alone.
+                return ")" + group.opening
+            case "count":
+                most = max(int(number) for number in re.findall("[0-9]+", text))
+                if most > _MOST_REPEATS:
+                    raise re.error(f"a count may be at most {_MOST_REPEATS:,}")
+                group.pieces += repeated * most
+            case "loose_count":
+                raise re.error(f"versions of PCRE differ on {text}; write a count like {{0,5}}")
+            case "bare_posix":
+                raise re.error("a POSIX class belongs inside a class, as in [[:alpha:]]")
+            case "class":
+                return self._class()
+            case "anchor":
+                return r"\b"
+            case "set":
+                return r"\w"
+            case "named_reference":
+                return f"(?P={text})"
+            case "literal" | "hex" | "control" | "escaped" | "plain":
+                return _characters(kind, text)
+        return text
+
+    def _open(self, opening: str) -> str:
+        if len(self._groups) > _DEEPEST:
+            raise re.error(f"groups are nested more than {_DEEPEST} deep")
+        self._groups.append(_Group(opening))
+        return opening
+
+    def _class(self) -> str:
+        members: list[str] = []
+        while self._at < len(self._text):
+            kind, text = self._next(_INSIDE_CLASS)
+            if (kind, text) == ("plain", "]") and members:
+                return f"[{''.join(members)}]"
+            if kind in ("set", "posix"):
+                members.append(r"\w")
+            elif (kind, text) == ("plain", "-") and members and members[-1] != "-":
+                members.append("-")
+            else:
+                members.append(_characters(kind, text))
+        raise re.error("unterminated character set")
+
+
+def _characters(kind: str, text: str) -> str:
+    """Spelt in hex, which means the same in any place and draws no warning from `re`."""
+    if kind == "hex":
+        text = chr(int(text.strip("{}"), 16))
+    elif kind == "control":
+        text = _CONTROLS[text]
+    return "".join(f"\\x{ord(char):02x}" for char in text)
