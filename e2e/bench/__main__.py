@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import resource
 import signal
+import time
 from pathlib import Path
 
 import click
@@ -26,8 +27,10 @@ def main(quick, names):
     page = ROOT / ("build/bench" if quick else "docs") / "benchmarks.md"
     for name in names or NAMES:
         click.echo(f"Running {name}...", err=True)
+        started = time.monotonic()
         result = asyncio.run(run(name, quick))
         click.echo(report.publish(page, name, result))
+        click.echo(f"{name} took {time.monotonic() - started:.0f} s", err=True)
     click.echo(f"Wrote {page}", err=True)
 
 

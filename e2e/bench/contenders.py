@@ -1,17 +1,16 @@
 """The proxies under comparison. Each starts from the same endpoints and worker count."""
 
 import json
-import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
+from e2e.bench import template
 from e2e.bench.lab import program
+from e2e.bench.tasks import gather
 from e2e.harness.ports import free_address
 
-TEMPLATE = Path(__file__).parents[2] / "conf" / "nginx.conf.template"
-HEADER_BUFFER_SIZE = "32k"
+BUFFER_FLAG = f"--header-buffer-size={template.HEADER_BUFFER_SIZE}"
 
 
 @dataclass(frozen=True)
@@ -19,56 +18,72 @@ class Contender:
     name: str
     colour: str
     start: Callable  # async (lab, endpoints, *, workers, cpu=None) -> Server
+    shares_redis: bool = False
+
+    def but(self, name, colour=None, **settings):
+        """A variant, whose settings go to its `start`."""
+        start = partial(self.start, **settings)
+        return replace(self, name=name, colour=colour or self.colour, start=start)
+
+    async def start_replicas(self, lab, endpoints, count, *, workers):
+        start = partial(self.start, lab, endpoints, workers=workers)
+        if count == 1 or not self.shares_redis:
+            return [await start() for _ in range(count)]
+        redis = await lab.redis()
+        return [await start(redis=redis), *await join(lab, redis, count - 1, workers=workers)]
 
 
-async def start_fairkeel(lab, endpoints, *, workers, cpu=None):
+async def start_fairkeel(lab, endpoints, *, workers, cpu=None, redis=None, policy=None, **settings):
+    """A control plane and a proxy. `settings` are the backend's."""
     config = {
         "version": 1,
         "routes": [{"path": "/", "backend": "app"}],
-        "backends": {"app": {"endpoints": endpoints}},
+        "backends": {"app": {"endpoints": endpoints, **settings}},
     }
+    if policy:
+        config["flowPolicies"] = {"app": policy}
+        config["backends"]["app"]["flowPolicy"] = "app"
+    return await run_config(lab, config, redis, workers=workers, cpu=cpu)
+
+
+async def run_config(lab, config, redis, **options):
     file = lab.folder() / "fairkeel.yaml"
     file.write_text(json.dumps(config, indent=1))
-    flags = ["-c", file, "--header-buffer-size", HEADER_BUFFER_SIZE]
-    return await lab.fairkeel("run", *flags, workers=workers, cpu=cpu)
+    flags = ["-c", file, BUFFER_FLAG, *(["--redis", redis.url] if redis else [])]
+    return await lab.fairkeel("run", *flags, **options)
 
 
-async def start_nginx(method, lab, endpoints, *, workers, cpu=None):
-    # Read from Fairkeel's own template, so that the two cannot drift apart.
-    template = TEMPLATE.read_text().replace("{{header_buffer_size}}", HEADER_BUFFER_SIZE)
+async def join(lab, redis, count, **options):
+    """More Fairkeel proxies, for the fleet on that Redis."""
+    start = partial(lab.fairkeel, "proxy", "--redis", redis.url, BUFFER_FLAG, **options)
+    return await gather(start() for _ in range(count))
 
-    def copy(pattern):
-        found = re.findall(pattern, template, re.MULTILINE)
-        assert found, f"{TEMPLATE.name} no longer has {pattern}"
-        return "\n".join(dict.fromkeys(found))
 
-    maps = copy(r"^    map \$[^{]+\{[^}]+\}")
-    pool = copy(r"^        keepalive\w* .+;")
-    forwarding = copy(r"^ +proxy_(?:set_header|http_version|redirect|buffer\w*) .+;")
-    forwarding = forwarding.replace("$fairkeel_host", "$http_host")
+async def start_nginx(lab, endpoints, *, workers, cpu=None, method="least_conn;", rules=""):
     servers = "\n".join(f"server {endpoint};" for endpoint in endpoints)
     address = free_address()
     http = f"""
-        {maps}
+        {template.maps()}
         keepalive_requests 10000;
         upstream app {{
             zone app 8m;
             {method}
             {servers}
-            {pool}
+            {template.pool()}
         }}
         server {{
             listen {address} reuseport;
             location / {{
                 proxy_pass http://app;
-                {forwarding}
+                {template.forwarding()}
+                {rules}
             }}
         }}
     """
     return await lab.nginx(http, address, workers=workers, cpu=cpu)
 
 
-async def start_haproxy(lab, endpoints, *, workers, cpu=None):
+async def start_haproxy(lab, endpoints, *, workers, cpu=None, rules="", each_server=""):
     address = free_address()
     servers = "\n".join(f"server s{i} {endpoint}" for i, endpoint in enumerate(endpoints))
     file = lab.folder() / "haproxy.cfg"
@@ -95,13 +110,14 @@ async def start_haproxy(lab, endpoints, *, workers, cpu=None):
             http-request set-header X-Forwarded-Proto http
             http-request del-header Forwarded
             http-request del-header Proxy
-            default-server pool-purge-delay 60s
+            {rules}
+            default-server pool-purge-delay 60s {each_server}
             {servers}\n""")
     return await lab.serve([program("haproxy"), "-db", "-f", file], address, cpu=cpu)
 
 
-FAIRKEEL = Contender("Fairkeel", "#0072b2", start_fairkeel)
-NGINX_LEAST_CONN = Contender("nginx least_conn", "#009e73", partial(start_nginx, "least_conn;"))
+FAIRKEEL = Contender("Fairkeel", "#0072b2", start_fairkeel, shares_redis=True)
+NGINX_LEAST_CONN = Contender("nginx least_conn", "#009e73", start_nginx)
 HAPROXY = Contender("HAProxy leastconn", "#e69f00", start_haproxy)
-NGINX_ROUND_ROBIN = Contender("nginx round robin", "#888888", partial(start_nginx, ""))
+NGINX_ROUND_ROBIN = NGINX_LEAST_CONN.but("nginx round robin", "#888888", method="")
 ALL = [FAIRKEEL, NGINX_LEAST_CONN, HAPROXY, NGINX_ROUND_ROBIN]

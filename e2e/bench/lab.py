@@ -34,10 +34,6 @@ class Server(Process):
     url = None
     status_url = None  # only Fairkeel has one
 
-    def cpu_s(self):
-        times = [process.cpu_times() for process in self.family()]
-        return sum(time.user + time.system for time in times)
-
 
 class Lab:
     def __init__(self, root, stack):
@@ -48,6 +44,12 @@ class Lab:
         folder = Path(tempfile.mkdtemp(dir=self._root))
         folder.chmod(0o755)  # under root, nginx's workers are another user
         return folder
+
+    @asynccontextmanager
+    async def part(self):
+        """A lab whose servers stop early, so that they do not disturb what follows."""
+        async with AsyncExitStack() as stack:
+            yield Lab(self._root, stack)
 
     async def serve(self, command, address, *, cpu=None, ready=None):
         """Start a command; return once `await ready()` is true or, by default, it listens."""

@@ -33,7 +33,7 @@ class Target:
 
     def row(self):
         met = self.measured >= self.bound if self.at_least else self.measured <= self.bound
-        digits = 2 if self.measured < 10 else 0
+        digits = 2 if self.measured < 10 else 1
         return [
             self.what,
             f"{self.measured:.{digits}f}{self.unit}",
@@ -58,6 +58,20 @@ def new_plot(x_label, y_label):
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
     return figure, axes
+
+
+def bar_plot(y_label, groups, series, label_format):
+    """`series` holds, for each contender, a value for each of the groups."""
+    figure, axes = new_plot("", y_label)
+    width = 0.8 / len(series)
+    for index, (contender, values) in enumerate(series.items()):
+        places = [group - 0.4 + (index + 0.5) * width for group in range(len(groups))]
+        bars = axes.bar(places, values, width * 0.9, label=contender.name, color=contender.colour)
+        axes.bar_label(bars, fmt=label_format)
+    axes.set_xticks(range(len(groups)), groups)
+    columns = len(series) if len(series) <= 4 else 3
+    figure.legend(loc="outside upper center", ncols=columns, frameon=False)
+    return figure
 
 
 def publish(page, name, result):

@@ -1,99 +1,139 @@
-"""What one request costs the proxy, with few endpoints and with many."""
+"""What one request costs the proxy: beside its peers, and feature by feature."""
 
-import asyncio
-import os
-import re
 from statistics import median
 
-from e2e.bench import backends, contenders
-from e2e.bench.lab import pinned, program
-from e2e.bench.report import Result, Table, Target, new_plot
+import aiohttp
+
+from e2e.bench import backends, contenders, cost, figures, load
+from e2e.bench.contenders import FAIRKEEL, NGINX_LEAST_CONN
+from e2e.bench.cost import CONNECTIONS, LOAD_CPU, PROXY_CPU, Meter
+from e2e.bench.report import Result, Table, Target, bar_plot
+from e2e.bench.tasks import gather
 
 MOST_RATIO = {16: 1.6, 1000: 1.0}  # by number of endpoints
-CONNECTIONS = 32
+FEW = min(MOST_RATIO)
+PEER_ROUND_S = 1
+FEATURE_WARM_UP_S = 2
+FEATURE_ROUND_S = 2
+
+BARE = FAIRKEEL.but("Alone, without ejection", outlierEjection={"enabled": False})
+TWIN = BARE.but("The same again, to show the noise")
+ALONE = FAIRKEEL.but("Alone, with the defaults")
+IN_FLEET = FAIRKEEL.but("In a fleet of two, with the defaults")
+BASELINES = {BARE: BARE, TWIN: BARE, ALONE: BARE, IN_FLEET: BARE}
 
 
 async def run(lab, quick):
-    rounds, round_s = (1, 1) if quick else (5, 2)
-    cpus = sorted(os.sched_getaffinity(0))
-    assert len(cpus) > 1, "this scenario needs two cores"
-    load_cpu, proxy_cpu = cpus[0], cpus[-1]
-    endpoints = await backends.instant(lab, max(MOST_RATIO), cpu=load_cpu)
-
-    costs_us = {}
+    assert LOAD_CPU != PROXY_CPU, "this scenario needs two cores"
+    peer_rounds, feature_rounds = (1, 1) if quick else (7, 7)
+    endpoints = await backends.instant(lab, max(MOST_RATIO), cpu=LOAD_CPU)
+    peers = {}
     for size in MOST_RATIO:
-        proxies = {
-            contender: await contender.start(lab, endpoints[:size], workers=1, cpu=proxy_cpu)
-            for contender in contenders.ALL
-        }
-        for proxy in proxies.values():
-            await wrk(proxy.url, 1, load_cpu)  # fills the pools, and lets LuaJIT compile
-        # Interleaved, so that a slow spell of the machine falls on everyone.
-        for _ in range(rounds):
-            for contender, proxy in proxies.items():
-                before_s = proxy.cpu_s()
-                requests = await wrk(proxy.url, round_s, load_cpu)
-                cost_us = (proxy.cpu_s() - before_s) / requests * 1e6
-                costs_us.setdefault((contender, size), []).append(cost_us)
-        for proxy in proxies.values():
-            await proxy.stop()
+        async with lab.part() as part:
+            peers[size] = await measure_peers(part, endpoints[:size], peer_rounds)
+    features = await measure_features(lab, endpoints[:FEW], feature_rounds)
 
-    def ratio(contender, size):
-        baseline = costs_us[contenders.NGINX_LEAST_CONN, size]
-        return median(costs_us[contender, size]) / median(baseline)
+    def peer_ratio(contender, size):
+        return median(cost.ratios(peers[size][contender], peers[size][NGINX_LEAST_CONN]))
 
-    def cells(contender, size):
-        costs = costs_us[contender, size]
-        cost = f"{median(costs):.1f} µs ({min(costs):.1f} to {max(costs):.1f})"
-        return [cost, f"{ratio(contender, size):.2f}x"]
+    def peer_cells(contender):
+        for size, costs in peers.items():
+            yield cost.spread(costs[contender], 1, " µs")
+            yield f"{peer_ratio(contender, size):.2f}x"
 
-    columns = [cell for size in MOST_RATIO for cell in (f"{size:,} endpoints", "Ratio")]
-    rows = [
-        [contender.name, *(cell for size in MOST_RATIO for cell in cells(contender, size))]
-        for contender in contenders.ALL
+    groups = [f"{size:,} endpoints" for size in peers]
+    peer_table = Table(
+        ["Proxy", *(cell for group in groups for cell in (group, "Ratio"))],
+        [[contender.name, *peer_cells(contender)] for contender in contenders.ALL],
+    )
+    added = {each: cost.ratios(features[each], features[base]) for each, base in BASELINES.items()}
+    feature_rows = [
+        [each.name, cost.spread(features[each], 1, " µs"), cost.spread(added[each], 2, "x")]
+        for each in BASELINES
     ]
+    targets = [
+        Target(f"Ratio at {size:,} endpoints", peer_ratio(FAIRKEEL, size), most, "x")
+        for size, most in MOST_RATIO.items()
+    ]
+    targets.append(Target("Fleet counts and ejection", median(added[IN_FLEET]), 1.1, "x"))
+    series = {each: [median(costs[each]) for costs in peers.values()] for each in contenders.ALL}
     return Result(
         title="CPU per request",
-        method=(
-            "User and system time of all the proxy's processes (for Fairkeel, also its control "
-            "plane and Redis), over the requests answered. The proxy has one worker, pinned to "
-            f"one core. wrk, with {CONNECTIONS} connections, and an nginx backend that answers at "
-            f"once share another. Median and range of {rounds} interleaved rounds of {round_s} s; "
-            "ratios are to nginx least_conn."
-        ),
-        tables=[Table(["Proxy", *columns], rows)],
-        targets=[
-            Target(f"Ratio at {size:,} endpoints", ratio(contenders.FAIRKEEL, size), most, "x")
-            for size, most in MOST_RATIO.items()
-        ],
-        plot=plot(costs_us),
+        method=method(peer_rounds, feature_rounds),
+        tables=[peer_table, Table([f"Fairkeel, {FEW} endpoints", "CPU", "Ratio"], feature_rows)],
+        targets=targets,
+        plot=bar_plot("CPU per request (µs)", groups, series, "%.1f"),
     )
 
 
-async def wrk(url, seconds, cpu):
-    """Returns the number of requests answered, all of which must have succeeded."""
-    command = [program("wrk"), "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", url]
-    process = await asyncio.create_subprocess_exec(
-        *pinned(command, cpu), stdout=asyncio.subprocess.PIPE
+def method(peer_rounds, feature_rounds):
+    return (
+        "User and system time of all the proxy's processes (for Fairkeel, also its control plane "
+        "and Redis), over the requests answered. The proxy has one worker, pinned to one core. "
+        f"wrk, with {CONNECTIONS} connections, and an nginx backend that answers at once share "
+        f"another. The first table has the median and range of {peer_rounds} interleaved rounds "
+        f"of {PEER_ROUND_S} s, and the median of each round's ratio to nginx least_conn.\n\n"
+        f"The second table's proxies share their core for {feature_rounds} rounds of "
+        f"{FEATURE_ROUND_S} s, so that a slow spell of the machine falls on all of them at once. "
+        "They are started anew for each round, since equal workers can differ by a tenth. "
+        "Its ratios are to its first row. In the fleet, the other proxy holds "
+        f"{CONNECTIONS} slow requests, so that there is load to add to every pick; its CPU is not "
+        "counted, but all of Redis's is. The first row is not free of these features, so the "
+        "ratios understate them: it still enters the header filter, reads the upstream status, "
+        "checks for news of health, looks up an empty fleet load, and reports its presence."
     )
-    output = (await process.communicate())[0].decode()
-    assert process.returncode == 0, output
-    assert not re.search("Non-2xx|Socket errors", output), output
-    return int(re.search(r"(\d+) requests in", output)[1])
 
 
-def plot(costs_us):
-    figure, axes = new_plot("", "CPU per request (µs)")
-    width = 0.8 / len(contenders.ALL)
-    for index, contender in enumerate(contenders.ALL):
-        bars = axes.bar(
-            [group - 0.4 + (index + 0.5) * width for group in range(len(MOST_RATIO))],
-            [median(costs_us[contender, size]) for size in MOST_RATIO],
-            width * 0.9,
-            label=contender.name,
-            color=contender.colour,
-        )
-        axes.bar_label(bars, fmt="%.1f")
-    axes.set_xticks(range(len(MOST_RATIO)), [f"{size:,} endpoints" for size in MOST_RATIO])
-    figure.legend(loc="outside upper center", ncols=len(contenders.ALL), frameon=False)
-    return figure
+async def measure_peers(lab, endpoints, rounds):
+    meters = {}
+    for contender in contenders.ALL:
+        proxy = await contender.start(lab, endpoints, workers=1, cpu=PROXY_CPU)
+        meters[contender] = Meter(proxy.url, [proxy])
+    costs_us = {contender: [] for contender in meters}
+    # Interleaved, so that a slow spell of the machine falls on everyone.
+    for _ in range(1 + rounds):
+        for contender, meter in meters.items():
+            costs_us[contender].append(await meter.cost_us(PEER_ROUND_S))
+    # The first round fills the pools, and lets LuaJIT compile.
+    return {contender: costs[1:] for contender, costs in costs_us.items()}
+
+
+async def measure_features(lab, endpoints, rounds):
+    costs_us = {contender: [] for contender in BASELINES}
+    # Equal workers can differ by a tenth for as long as they live, so each round has new ones.
+    for _ in range(rounds):
+        async with lab.part() as part:
+            for contender, cost_us in (await feature_round(part, endpoints)).items():
+                costs_us[contender].append(cost_us)
+    return costs_us
+
+
+async def feature_round(lab, endpoints):
+    async def start(contender):
+        redis = await lab.redis()
+        proxy = await contender.start(lab, endpoints, workers=1, cpu=PROXY_CPU, redis=redis)
+        return proxy, redis
+
+    async def measure(seconds):
+        meters = [Meter(proxy.url, [proxy, redis]) for proxy, redis in started.values()]
+        return await gather(meter.cost_us(seconds) for meter in meters)
+
+    async def warm_up_and_measure():
+        await measure(FEATURE_WARM_UP_S)
+        await require_foreign_load(member.status_url)
+        return await measure(FEATURE_ROUND_S)
+
+    started = dict(zip(BASELINES, await gather(map(start, BASELINES)), strict=True))
+    member, shared_redis = started[IN_FLEET]
+    [partner] = await contenders.join(lab, shared_redis, 1, workers=1, cpu=LOAD_CPU)
+    drips = [load.Request(index / CONNECTIONS, "/drip") for index in range(CONNECTIONS)]
+    background = load.crowd(drips, partner.url, FEATURE_WARM_UP_S + FEATURE_ROUND_S)
+    costs_us, dripped = await gather([warm_up_and_measure(), background])
+    figures.require_success(dripped)
+    return dict(zip(started, costs_us, strict=True))
+
+
+async def require_foreign_load(status_url):
+    async with aiohttp.request("GET", f"{status_url}/status") as response:
+        shown = (await response.json())["backends"]["app"]["endpoints"].values()
+    assert any(each["fleet"] > each["active"] for each in shown), "the fleet has not formed"
