@@ -12,8 +12,10 @@ from fairkeel.model.problem import quoted
 _LONGEST = 1024
 _DEEPEST = 50
 _MOST_REPEATS = 65_535
-# PCRE copies a counted group once per repeat, into at most 64 KiB, where a class takes 33 bytes.
-_MOST_PIECES = 1500
+# PCRE copies a counted group once per repeat, into at most 64 KiB. These sizes err upwards.
+_MOST_BYTES = 60_000
+_CHARACTER_BYTES = 8
+_CLASS_BYTES = 33
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{0,31}"
 _FLAGS = r"[imsU]*(?:-[imsU]+)?"
@@ -80,7 +82,7 @@ def _count_groups(text: str) -> int:
 @dataclass
 class _Group:
     opening: str
-    pieces: int = 1
+    size: int = 0  # once compiled
 
 
 class _Translator:
@@ -88,13 +90,13 @@ class _Translator:
         self._text = text
         self._at = 0
         self._groups = [_Group("")]
-        self._just_closed = 0  # the pieces in the group that the previous token closed
+        self._just_closed = 0  # the size of the group that the previous token closed
 
     def translate(self) -> str:
         parts = []
         while self._at < len(self._text):
             parts.append(self._piece(*self._next(_OUTSIDE_CLASS)))
-        if self._groups[0].pieces > _MOST_PIECES:
+        if self._groups[0].size > _MOST_BYTES:
             raise re.error("it is too large once its groups are repeated; use smaller counts")
         return "".join(parts)
 
@@ -104,11 +106,11 @@ class _Translator:
             rest = self._text[self._at :].encode("latin-1").decode(errors="replace")
             raise re.error(f"the syntax at {quoted(rest)} is wrong or not supported")
         self._at = token.end()
+        self._groups[-1].size += len(token[0]) * _CHARACTER_BYTES
         return token.lastgroup, token[token.lastgroup]
 
     def _piece(self, kind: str, text: str) -> str:
         group, repeated = self._groups[-1], self._just_closed
-        group.pieces += 1
         self._just_closed = 0
         match kind:
             case "open":
@@ -118,8 +120,8 @@ class _Translator:
             case "named":
                 return self._open(f"(?P<{text.removeprefix('P')[1:-1]}>")
             case "close" if len(self._groups) > 1:
-                self._just_closed = self._groups.pop().pieces
-                self._groups[-1].pieces += self._just_closed
+                self._just_closed = self._groups.pop().size
+                self._groups[-1].size += self._just_closed
             case "bar" if group.opening in ("(?<=", "(?<!"):
                 # PCRE lets these alternatives differ in length, so each is judged alone.
                 return ")" + group.opening
@@ -127,12 +129,13 @@ class _Translator:
                 most = max(int(number) for number in re.findall("[0-9]+", text))
                 if most > _MOST_REPEATS:
                     raise re.error(f"a count may be at most {_MOST_REPEATS:,}")
-                group.pieces += repeated * most
+                group.size += repeated * most
             case "loose_count":
                 raise re.error(f"versions of PCRE differ on {text}; write a count like {{0,5}}")
             case "bare_posix":
                 raise re.error("a POSIX class belongs inside a class, as in [[:alpha:]]")
             case "class":
+                group.size += _CLASS_BYTES
                 return self._class()
             case "anchor":
                 return r"\b"
@@ -147,7 +150,7 @@ class _Translator:
     def _open(self, opening: str) -> str:
         if len(self._groups) > _DEEPEST:
             raise re.error(f"groups are nested more than {_DEEPEST} deep")
-        self._groups.append(_Group(opening))
+        self._groups.append(_Group(opening, size=_CHARACTER_BYTES))
         return opening
 
     def _class(self) -> str:

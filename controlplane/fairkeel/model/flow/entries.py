@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from typing import TypeVar
+from unicodedata import is_normalized
 
 from fairkeel.model.config import Entry
 from fairkeel.model.field import Field
@@ -29,6 +30,7 @@ def build_entry(field: Field, depth: int = 0) -> Entry:
     for item in field["pathPrefix"].one_or_many():
         if item.read(str, "").endswith("*"):
             item.warn('this "*" matches only itself; a prefix already covers everything below it')
+    _check_accents(field)
     return Entry(
         methods=_set_of(field["methods"], _parse_method),
         hosts=_set_of(field["hosts"], _parse_host),
@@ -38,6 +40,20 @@ def build_entry(field: Field, depth: int = 0) -> Entry:
         headers=build_header_tests(field["headers"]),
         negated=negated,
     )
+
+
+def _check_accents(entry: Field) -> None:
+    # Only a warning, since some clients do send this form.
+    fields = [entry["pathPrefix"], entry["pathRegex"]]
+    for name in entry["headers"].names():
+        test = entry["headers"][name]
+        fields += [test["contains"], test["regex"]] if test.is_mapping else [test]
+    for item in (item for field in fields for item in field.one_or_many()):
+        if not is_normalized("NFC", text := item.read(str, "")):
+            item.warn(
+                f"{text[:80]!a} is not in Unicode's composed form (NFC), which most clients send, "
+                "and is compared byte for byte; type it again"
+            )
 
 
 def _set_of(field: Field, parse: Callable[[str], T]) -> frozenset[T] | None:

@@ -2,7 +2,9 @@
 
 from fairkeel.model.config import FlowPolicy
 from fairkeel.model.field import Field
+from fairkeel.model.flow.capacity import check_capacity
 from fairkeel.model.flow.levels import build_levels
+from fairkeel.model.flow.reach import check_reach
 from fairkeel.model.flow.schemas import build_catch_all, build_schemas
 from fairkeel.model.names import check_name
 from fairkeel.model.references import check_references
@@ -34,7 +36,7 @@ def _policy(field: Field) -> FlowPolicy:
     levels = build_levels(field["priorityLevels"])
     catch_all = build_catch_all(field)
     written = build_schemas(field, catch_all)
-    return FlowPolicy(
+    policy = FlowPolicy(
         seats=field["seats"].read(int, None),
         seats_per_endpoint=field["seatsPerEndpoint"].read(int, None),
         dry_run=field["dryRun"].read(bool, FlowPolicy.dry_run),
@@ -43,6 +45,9 @@ def _policy(field: Field) -> FlowPolicy:
         levels=levels,
         schemas=(*(each.schema for each in written), catch_all),
     )
+    check_reach(written)
+    check_capacity(policy, field, written)
+    return policy
 
 
 def _check_seats(field: Field) -> None:
