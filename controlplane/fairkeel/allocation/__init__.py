@@ -1,0 +1,1 @@
+"""Turns limits and demand into grants, with no I/O, clock or randomness. See `allocator`."""
