@@ -20,6 +20,7 @@ local FOREIGN_LOAD = 0.5
 ---@field ejection? fairkeel.Ejection While it is ejected.
 ---@field latency_s? number For ewma.
 ---@field measured_at? number
+---@field unproven? integer Attempts since its last good, timed answer.
 ---@field seed? integer For consistent_hash.
 
 ---@class fairkeel.BackendDeps

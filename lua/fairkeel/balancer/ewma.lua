@@ -9,13 +9,17 @@ local DECAY_S = 10
 local LEAST_LATENCY_S = 0.001
 local FAILURE_COST = 10
 local TYPICAL_GAIN = 0.05
+-- An endpoint that is never measured never has a slow answer. So after this many attempts
+-- without a measurement, it is charged with the others' answers.
+local MOST_UNPROVEN = 10
 -- Between an idle endpoint's (count + 1) and a busy one's, clear of rounding.
 local BUSY_FROM = 1.9
 
 ---@class fairkeel.Ewma: fairkeel.Picker
 ---@field private backend fairkeel.Backend
 ---@field private search fairkeel.Search
----@field private typical_s? number Of the pool's good answers; it stands in for an unmeasured one.
+---@field private typical_s? number The mean peak at good answers; it stands in for a missing one.
+---@field private latest_s? number Of the latest good answer.
 ---@field private now number
 local Ewma = {}
 Ewma.__index = Ewma
@@ -63,17 +67,21 @@ function Ewma:observe(endpoint, verdict, latency_s)
     local now, typical_s, peak_s = self.backend.clock(), self.typical_s, endpoint.latency_s
     local kept = peak_s and exp((endpoint.measured_at - now) / DECAY_S) or 0
     local faded_s, waited_s = (peak_s or 0) * kept, latency_s or 0
+    endpoint.measured_at, endpoint.unproven = now, (endpoint.unproven or 0) + 1
     if verdict == "good" and latency_s then
-        self.typical_s = typical_s and typical_s + (latency_s - typical_s) * TYPICAL_GAIN
-            or latency_s
         peak_s = max(faded_s + latency_s * (1 - kept), latency_s)
+        -- Bounded by a real latency, since the peak may hold the price of a failure.
+        local sample_s = min(peak_s, FAILURE_COST * max(latency_s, LEAST_LATENCY_S))
+        self.typical_s = typical_s and typical_s + (sample_s - typical_s) * TYPICAL_GAIN or sample_s
+        self.latest_s, endpoint.unproven = latency_s, 0
     elseif verdict == "failed" then
         peak_s = max(faded_s, waited_s, FAILURE_COST * max(typical_s or waited_s, LEAST_LATENCY_S))
-    elseif peak_s or typical_s and waited_s > typical_s then
+    elseif peak_s or typical_s then
         -- A 4xx, a stream or a hang-up can show that it is slow, but not that it is fast.
-        peak_s = max(faded_s, waited_s, min(peak_s or 0, typical_s or 0))
+        local lent_s = endpoint.unproven > MOST_UNPROVEN and self.latest_s or 0
+        peak_s = max(faded_s + (typical_s or 0) * (1 - kept), waited_s, lent_s)
     end
-    endpoint.latency_s, endpoint.measured_at = peak_s, now
+    endpoint.latency_s = peak_s
 end
 
 return Ewma
