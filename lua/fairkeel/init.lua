@@ -1,6 +1,7 @@
 -- Fairkeel's phase handlers, for its own nginx.conf and for an existing OpenResty alike.
 -- Everything is loaded here, in the master, since workers may have no right to read the files.
 local Leader = require("fairkeel.edge.leader")
+local Reporter = require("fairkeel.edge.reporter")
 local Worker = require("fairkeel.edge.worker")
 local pages = require("fairkeel.edge.pages")
 local parse_options = require("fairkeel.edge.options").parse
@@ -22,6 +23,7 @@ end
 function M.init(given)
     options = parse_options(given)
     Leader.restore(options)
+    Reporter.restore(options)
 end
 
 function M.init_worker()
@@ -38,6 +40,11 @@ end
 
 function M.balance()
     return phases.balance(started())
+end
+
+---@param location string
+function M.bad_gateway(location)
+    return phases.bad_gateway(started(), location)
 end
 
 function M.response()

@@ -8,6 +8,9 @@
 ---@field replace fun(self, key: string, value: any): boolean?, string?
 ---@field incr fun(self, key: string, by: number): number?, string?
 ---@field expire fun(self, key: string, ttl: number): boolean?, string?
+---@field rpush fun(self, key: string, value: string|number): integer?, string?
+---@field lpop fun(self, key: string): string|number|nil
+---@field llen fun(self, key: string): integer?
 ---@field delete fun(self, key: string)
 ---@field get_keys fun(self, most: integer): string[]
 ---@field flush_expired fun(self): integer

@@ -7,6 +7,11 @@
 ---@field endpoint fairkeel.Endpoint|false Where an attempt is open.
 ---@field opened_at number
 ---@field unjudged fairkeel.Endpoint|false Where the latest attempt went, until its verdict.
+---@field pass? fairkeel.Pass What the request holds of a flow policy.
+---@field seating? fairkeel.Seating
+---@field is_full? boolean The last call of `next` found endpoints, but none with room.
+---@field is_prepared? boolean The open attempt is one that nginx has yet to make.
+---@field timed_out? boolean How the last attempt failed.
 ---@field private key? string What the request is hashed by.
 ---@field private trial_of? fairkeel.Outliers Set while the open attempt is a trial.
 ---@field private started_at number
@@ -56,6 +61,18 @@ function Attempts:close()
     if endpoint then
         self.endpoint = false
         self.backend.peers:close(endpoint.peer)
+        if self.seating then
+            self.seating:release()
+        end
+    end
+end
+
+---Takes back an open attempt that was never made.
+function Attempts:withdraw()
+    if self.endpoint then
+        self.made = self.made - 1
+        self:close()
+        self:judge("neutral")
     end
 end
 
@@ -85,34 +102,48 @@ end
 
 ---@private
 ---@param now number
+---@param patience_s? number
 ---@return fairkeel.Endpoint?
-function Attempts:choose(now)
+function Attempts:choose(now, patience_s)
     local backend = self.backend
-    local outliers, picker = backend.outliers, backend.picker
+    local outliers, picker, seating = backend.outliers, backend.picker, self.seating
     -- A request that has failed once is not put at risk again.
     if outliers and now >= outliers.trial_at and not self.tried then
         local endpoint = outliers:begin_trial(now, self.key)
-        if endpoint then
+        if endpoint and seating and not seating:try(endpoint) then
+            outliers:end_trial(endpoint, "neutral", now, now)
+        elseif endpoint then
             self.trial_of = outliers
             return endpoint
         end
     end
-    return picker and picker:pick(self.tried, self.key) or self:second_chance()
+    if not seating then
+        return picker and picker:pick(self.tried, self.key) or self:second_chance()
+    end
+    local endpoint, is_full = seating:pick(self.tried, self.key, patience_s)
+    if not (endpoint or is_full) then
+        endpoint = self:second_chance()
+        is_full = endpoint and not seating:try(endpoint)
+    end
+    self.is_full = is_full
+    return not is_full and endpoint or nil
 end
 
 ---Opens the next attempt, unless attempts, time or endpoints have run out.
 ---@param now number
+---@param patience_s? number For how long the caller can wait for seats on an endpoint.
 ---@return fairkeel.Peer?
-function Attempts:next(now)
+function Attempts:next(now, patience_s)
     local backend = self.backend
     local retry = backend.spec.retry
+    self.is_full = nil
     if self.made == 0 then
         self.started_at = now
     elseif self.made >= retry.attempts or now - self.started_at >= (retry.timeout or math.huge) then
         return nil
     end
     backend:review(now)
-    local endpoint = self:choose(now)
+    local endpoint = self:choose(now, patience_s)
     if not endpoint then
         return nil
     end

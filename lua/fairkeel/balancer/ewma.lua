@@ -15,7 +15,7 @@ local MOST_UNPROVEN = 10
 -- Between an idle endpoint's (count + 1) and a busy one's, clear of rounding.
 local BUSY_FROM = 1.9
 
----@class fairkeel.Ewma: fairkeel.Picker
+---@class fairkeel.Ewma: fairkeel.Picker, fairkeel.Scorer
 ---@field private backend fairkeel.Backend
 ---@field private search fairkeel.Search
 ---@field private typical_s? number The mean peak at good answers; it stands in for a missing one.

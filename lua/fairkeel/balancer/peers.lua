@@ -6,6 +6,7 @@
 ---@field host string An IP address; IPv6 has brackets.
 ---@field port integer
 ---@field counter fairkeel.Counter Attempts open to it.
+---@field seats? fairkeel.Counter Held on it under `seatsPerEndpoint`.
 
 ---@class fairkeel.Peers
 ---@field moves integer Attempts that this worker has opened or closed.
@@ -51,6 +52,27 @@ end
 function Peers:close(peer)
     self.moves = self.moves + 1
     self.ledger:add(peer.counter, -1)
+end
+
+---@private
+---@param peer fairkeel.Peer
+---@return fairkeel.Counter
+function Peers:seat_counter(peer)
+    peer.seats = peer.seats or self.ledger:counter("seats " .. peer.address)
+    return peer.seats
+end
+
+---@param peer fairkeel.Peer
+---@return number
+function Peers:seats(peer)
+    return self.ledger:total(self:seat_counter(peer))
+end
+
+---@param peer fairkeel.Peer
+---@param amount integer
+---@return number total
+function Peers:add_seats(peer, amount)
+    return self.ledger:add(self:seat_counter(peer), amount)
 end
 
 return Peers

@@ -49,15 +49,16 @@ end
 ---@param options fairkeel.Options
 ---@param problems fairkeel.Problems
 ---@param holds_place fun(): boolean
+---@param listeners fairkeel.Listener[]
 ---@return fairkeel.Leader
-function Leader.new(options, problems, holds_place)
+function Leader.new(options, problems, holds_place, listeners)
     local keeper = new_keeper(options)
     local self = setmetatable({
         options = options,
         problems = problems,
         holds_place = holds_place,
         keeper = keeper,
-        feed = Feed.new(keeper:snapshot()),
+        feed = Feed.new(keeper:snapshot(), listeners),
         lookups = 0,
         names_changed = false,
         stopped = false,
@@ -71,6 +72,7 @@ function Leader.new(options, problems, holds_place)
             problems:set("dns", keeper.names:problem())
             options.dicts.counts:flush_expired()
             options.dicts.state:flush_expired()
+            options.dicts.flow:flush_expired()
         end),
     }
     return self

@@ -11,7 +11,7 @@ local KNOWN = {
     resolvers = "table",
     log_backend = "boolean",
 }
-local DICTS = { "workers", "config", "counts", "state" }
+local DICTS = { "workers", "config", "counts", "state", "flow" }
 
 local M = {}
 
@@ -22,7 +22,7 @@ local M = {}
 ---@field count_ttl_s number
 ---@field resolvers? {[1]: string, [2]: integer}[]
 ---@field log_backend boolean
----@field dicts table<"workers"|"config"|"counts"|"state", fairkeel.Dict>
+---@field dicts table<"workers"|"config"|"counts"|"state"|"flow", fairkeel.Dict>
 
 ---@generic T
 ---@param value? T

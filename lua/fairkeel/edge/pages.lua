@@ -1,4 +1,5 @@
 -- /readyz and /status.
+local Holder = require("fairkeel.grants.holder")
 local json = require("cjson").new()
 local status = require("fairkeel.telemetry.status")
 
@@ -11,6 +12,9 @@ local function not_ready(worker, members)
     -- A saved snapshot may be out of date, so it counts only once Redis has had its chance.
     if not worker.options.dicts.workers:get("asked_redis") then
         return "waiting for Redis"
+    end
+    if next(worker.catalog.rules.policies) and not Holder.has_grant(worker.options.dicts.flow) then
+        return "waiting for a first grant from the control plane"
     end
     return status.not_ready(members, ngx.worker.count())
 end
@@ -35,6 +39,7 @@ function M.status(worker)
         snapshot = head and { version = head.version, digest = head.digest },
         fleet = { name = worker.options.name, proxies = worker.fleet.others + 1 },
         workers = status.workers(members),
+        policies = worker.usher:status(),
         problems = worker.problems:all(),
         memory = status.memory(worker.options.dicts),
         backends = ngx.var.arg_backends ~= "0" and status.backends(catalog.backends) or nil,

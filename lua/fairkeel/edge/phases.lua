@@ -1,15 +1,19 @@
 -- The request path. Nothing here makes a closure, which would end a JIT trace.
 local Attempts = require("fairkeel.balancer.attempts")
+local admission = require("fairkeel.edge.admission")
 local balancer = require("ngx.balancer")
 local keys = require("fairkeel.routing.keys")
 local normalise = require("fairkeel.routing.path").normalise
 local platform = require("fairkeel.edge.platform")
+local view = require("fairkeel.edge.request").view
 local verdict_on = require("fairkeel.health.outliers").verdict_on
 
 local clock, request_key, var = platform.clock, platform.request_key, ngx.var
 
 -- From the balancer this gives 502; stock nginx turns any HTTP status there into 500.
 local NGX_BUSY = -3
+-- nginx allows ten internal redirects, and going round again takes two.
+local MOST_ROUNDS = 5
 local COLON = (":"):byte()
 
 local M = {}
@@ -28,13 +32,65 @@ local function settle_host(host)
     end
 end
 
+---@param status? integer
+---@return number? latency_s Nil for a stream. Without an answer, how long the client waited.
+local function latency_of(attempts, status)
+    if not status then
+        return clock() - attempts.opened_at
+    end
+    if status == 101 or admission.is_event_stream() then
+        return nil
+    end
+    local seconds = var.upstream_header_time:match("[%d.]+$")
+    return tonumber(seconds or var.upstream_response_time:match("[%d.]+$"))
+end
+
+---@param attempts fairkeel.Attempts
+local function judge(attempts)
+    -- Not ngx.status, which an error page may have replaced.
+    local status = tonumber((var.upstream_status or ""):sub(-3)) --[[@as integer?]]
+    local picker = attempts.backend.picker
+    attempts:judge(verdict_on(status), picker and picker.observe and latency_of(attempts, status))
+end
+
+---@param worker fairkeel.Worker
+---@param attempts fairkeel.Attempts
+---@param policy fairkeel.Policy
+---@param host string
+---@param path string
+local function pass_policy(worker, attempts, policy, host, path)
+    local catalog, backend = worker.catalog, attempts.backend
+    local router = catalog.router
+    -- A slow upload must hold no seat, and an unread body would hide a hang-up.
+    if var.content_length or var.http_transfer_encoding then
+        ngx.req.read_body()
+    end
+    admission.admit(worker, attempts, policy, view(host, path))
+    if catalog.router ~= router then
+        local route = catalog.router:match(host, path)
+        if not route or catalog.backends[route.backend] ~= backend then
+            return M.access(worker)
+        end
+    end
+    admission.confine(attempts, catalog.rules.by_backend[backend.name])
+    local since = attempts.pass.arrived_at
+    if not backend.picker or attempts.seating and not admission.seat(worker, attempts, since) then
+        return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
+    end
+end
+
 ---@param worker fairkeel.Worker
 function M.access(worker)
     if worker.has_left then
         worker:come_back()
     end
     -- After an internal redirect, the attempt that led to it is still open.
-    M.log(worker)
+    local key = request_key()
+    local earlier = worker.requests[key]
+    if earlier then
+        earlier:close()
+        judge(earlier)
+    end
     local path, forward = normalise(var.request_uri)
     if path and ngx.req.is_internal() and path ~= var.uri then
         path, forward = var.uri, ""
@@ -61,17 +117,21 @@ function M.access(worker)
     if forward then
         var.fairkeel_uri = forward
     end
-    local key = backend.hash_by and keys.read(backend.hash_by, var, path)
-    worker.requests[request_key()] = Attempts.new(backend, key)
+    local attempts =
+        Attempts.new(backend, backend.hash_by and keys.read(backend.hash_by, var, path))
+    attempts.pass, worker.requests[key] = earlier and earlier.pass, attempts
+    local policy = catalog.rules.by_backend[backend.name]
+    if policy then
+        return pass_policy(worker, attempts, policy, host, path)
+    end
 end
 
 ---@param attempts fairkeel.Attempts
----@return boolean timed_out
 local function note_failure(attempts)
     local _, status = balancer.get_last_failure()
     local sent = tonumber(var.upstream_bytes_sent:match("(%d+)%D*$")) or 0
+    attempts.timed_out = status == ngx.HTTP_GATEWAY_TIMEOUT
     attempts:fail(status == ngx.HTTP_BAD_GATEWAY and sent > 0)
-    return status == ngx.HTTP_GATEWAY_TIMEOUT
 end
 
 ---@param worker fairkeel.Worker
@@ -80,52 +140,51 @@ function M.balance(worker)
     if not attempts then
         error("fairkeel: balance() ran for a request that did not pass access()")
     end
-    local timed_out = attempts.made > 0 and note_failure(attempts)
-    local peer = attempts:next(clock())
-    if not peer then
-        if timed_out and var.fairkeel_timed_out then
-            var.fairkeel_timed_out = 1
-        end
+    local is_retry = attempts.made > 0 and not attempts.is_prepared
+    if is_retry then
+        note_failure(attempts)
+    end
+    if not (attempts.is_prepared or attempts:next(clock())) then
         return ngx.exit(NGX_BUSY)
     end
-    if attempts.made == 1 then
+    attempts.is_prepared, attempts.timed_out = nil, nil
+    if not is_retry then
         local timeouts = attempts.backend.spec.timeouts
         balancer.set_timeouts(timeouts.connect, timeouts.send, timeouts.read)
     end
+    local peer = attempts.endpoint.peer
     assert(balancer.set_current_peer(peer.host, peer.port))
     if attempts:has_spare() then
         balancer.set_more_tries(1)
     end
 end
 
----@param attempts fairkeel.Attempts
----@param status? integer
----@return number? latency_s Nil for a stream. Without an answer, how long the client waited.
-local function latency_of(attempts, status)
-    if not status then
-        return clock() - attempts.opened_at
+---The balancer can neither wait nor choose a status, so when it declines, nginx says 502. This
+---makes that a 504 after a timeout, or goes round again once a full backend has room.
+---@param worker fairkeel.Worker
+---@param location string A named one that proxies to Fairkeel's upstream, and has no `access()`.
+function M.bad_gateway(worker, location)
+    local attempts = worker.requests[request_key()]
+    local goes_again = attempts and attempts.is_full and attempts.made < MOST_ROUNDS
+    if goes_again and admission.seat(worker, attempts, clock()) then
+        return ngx.exec(location)
     end
-    local kind = var.upstream_http_content_type or ""
-    if status == 101 or kind:lower():find("text/event-stream", 1, true) then
-        return nil
-    end
-    local seconds = var.upstream_header_time:match("[%d.]+$")
-    return tonumber(seconds or var.upstream_response_time:match("[%d.]+$"))
-end
-
----@param attempts fairkeel.Attempts
-local function judge(attempts)
-    -- Not ngx.status, which an error page may have replaced.
-    local status = tonumber((var.upstream_status or ""):sub(-3)) --[[@as integer?]]
-    local picker = attempts.backend.picker
-    attempts:judge(verdict_on(status), picker and picker.observe and latency_of(attempts, status))
+    return ngx.exit(
+        attempts and attempts.timed_out and ngx.HTTP_GATEWAY_TIMEOUT or ngx.HTTP_BAD_GATEWAY
+    )
 end
 
 ---@param worker fairkeel.Worker
 function M.response(worker)
     local attempts = worker.requests[request_key()]
-    if attempts and attempts.unjudged then
+    if not attempts then
+        return
+    end
+    if attempts.unjudged then
         judge(attempts)
+    end
+    if attempts.pass then
+        admission.on_response(worker, attempts, attempts.pass)
     end
 end
 
@@ -133,12 +192,17 @@ end
 function M.log(worker)
     local key = request_key()
     local attempts = worker.requests[key]
-    if attempts then
-        worker.requests[key] = nil
-        attempts:close()
-        if attempts.unjudged then
-            judge(attempts)
-        end
+    if not attempts then
+        return
+    end
+    worker.requests[key] = nil
+    -- What is held goes first, since an error would skip the rest.
+    attempts:close()
+    if attempts.pass then
+        worker.usher:leave(attempts.pass)
+    end
+    if attempts.unjudged then
+        judge(attempts)
     end
 end
 

@@ -9,8 +9,11 @@ local Reporter = require("fairkeel.edge.reporter")
 local Roster = require("fairkeel.counts.roster")
 local Shelf = require("fairkeel.sync.shelf")
 local Summary = require("fairkeel.fleet.summary")
+local Usher = require("fairkeel.edge.usher")
 local View = require("fairkeel.fleet.view")
 local platform = require("fairkeel.edge.platform")
+local questions = require("fairkeel.edge.questions")
+local regex = require("fairkeel.edge.request").tools.regex
 
 local clock = platform.clock
 
@@ -29,6 +32,7 @@ local FULL_SHOWN_FOR_S = 10
 ---@field catalog fairkeel.Catalog
 ---@field roster fairkeel.Roster
 ---@field fleet fairkeel.View
+---@field usher fairkeel.Usher
 ---@field problems fairkeel.Problems
 ---@field requests table<number, fairkeel.Attempts> Those that are open.
 ---@field has_left boolean It is exiting, held nothing, and no timer runs.
@@ -36,7 +40,7 @@ local FULL_SHOWN_FOR_S = 10
 ---@field private peers fairkeel.Peers
 ---@field private summary fairkeel.Summary
 ---@field private duties? fairkeel.Duty[]
----@field private state_is_full? boolean
+---@field package state_is_full? boolean
 ---@field private beat_at number
 ---@field private is_winding_down? boolean
 local Worker = {}
@@ -83,7 +87,8 @@ function Worker.start(options)
         log = platform.warn,
         clock = clock,
         random = math.random,
-    })
+    }, regex)
+    self.usher = Usher.new(self)
     self:tick()
     assert(ngx.timer.every(TICK_S, Worker.on_timer, self))
     return self
@@ -117,6 +122,7 @@ function Worker:step_down()
         duty:stop()
     end
     self.duties = nil
+    self.usher:leave_office()
     self.roster:resign()
 end
 
@@ -126,14 +132,15 @@ function Worker:lead()
     if not roster:lead() then
         return self.duties and self:step_down()
     end
-    self.duties = self.duties
-        or {
-            Leader.new(self.options, self.problems, function()
-                return roster:is_leader()
-            end),
-            Reporter.new(self),
-            Prober.new(self.catalog),
-        }
+    if not self.duties then
+        local function holds_place()
+            return roster:is_leader()
+        end
+        local reporter = Reporter.new(self, self.usher:take_office())
+        local listeners = { reporter.listener, questions(self) }
+        local leader = Leader.new(self.options, self.problems, holds_place, listeners)
+        self.duties = { leader, reporter, Prober.new(self.catalog) }
+    end
     for _, duty in ipairs(self.duties) do
         duty:tick()
     end
@@ -158,6 +165,7 @@ function Worker:tick()
     }, clock())
     self.state_is_full = self.state_is_full or not fits
     self:lead()
+    self.usher:tick()
 end
 
 ---@private
@@ -180,6 +188,7 @@ function Worker.on_timer(_, self)
         ngx.sleep(TICK_S)
     end
     self:step_down()
+    self.usher.totals:flush()
     self.roster:leave()
     self.is_winding_down, self.has_left = false, true
 end

@@ -12,6 +12,7 @@ local NEGLIGIBLE = 0.05
 ---@class fairkeel.Exchange
 ---@field private id string
 ---@field private name string
+---@field private policies? fun(): table
 ---@field private concurrency table<string, number> By backend, smoothed.
 ---@field private smoothed_at? number
 ---@field private present_at number
@@ -23,11 +24,13 @@ Exchange.__index = Exchange
 
 ---@param id string
 ---@param name string
+---@param policies? fun(): table Their status.
 ---@return fairkeel.Exchange
-function Exchange.new(id, name)
+function Exchange.new(id, name, policies)
     return setmetatable({
         id = id,
         name = name,
+        policies = policies,
         concurrency = {},
         present_at = 0,
         said = {},
@@ -93,6 +96,7 @@ function Exchange:about(held, backends, now)
         draining = held.draining,
         out = out,
         resolved = resolved,
+        policies = self.policies and self.policies(),
     })
 end
 
@@ -102,6 +106,7 @@ end
 ---@param backends table<string, fairkeel.Backend>
 ---@param now number
 ---@return fairkeel.Sight? sight Nil if Redis was not asked.
+---@return boolean? presented It said all, as it does about once a second.
 function Exchange:step(call, held, backends, now)
     self:smooth(held.recent, now)
     local said, sight = self.said, self.sight
@@ -127,7 +132,7 @@ function Exchange:step(call, held, backends, now)
     for address, hundredths in pairs(sight.load) do
         sight.load[address] = hundredths / 100
     end
-    return sight
+    return sight, presents
 end
 
 return Exchange

@@ -52,7 +52,7 @@ local function exchange()
     end
     if left <= 0 then
       alive[other] = nil
-      redis.call("HDEL", key, "about:" .. other)
+      redis.call("HDEL", key, "about:" .. other, "demand:" .. other)
     else
       others = others + 1
     end

@@ -1,8 +1,14 @@
 -- Reads the piece of a request that a key such as "header:X-User" names.
 local decode = require("fairkeel.routing.path").decode
 
-local VARIABLES = { ip = "remote_addr", host = "host", user = "remote_user" }
-local PREFIXES = { header = "http_", cookie = "cookie_", query = "arg_" }
+local VARIABLES = {
+    ip = "remote_addr",
+    host = "host",
+    user = "remote_user",
+    cookie = "http_cookie",
+    query = "args",
+}
+local SPACE = (" "):byte()
 
 local M = {}
 
@@ -13,17 +19,38 @@ local M = {}
 ---@class fairkeel.Key
 ---@field source string
 ---@field variable? string The nginx variable that holds it.
+---@field prefix? string What comes before it there, for a cookie or a query parameter.
 
 ---@param spec fairkeel.KeySpec
 ---@return fairkeel.Key
 function M.compile(spec)
     local source = spec.source
-    local name = source == "header" and spec.name:gsub("-", "_") or spec.name
-    local variable = VARIABLES[source] or PREFIXES[source] and PREFIXES[source] .. name
+    local variable = source == "header" and "http_" .. spec.name:gsub("-", "_") or VARIABLES[source]
     if not variable and source ~= "path" then
         error(("unknown key %s; upgrade this proxy"):format(source), 0)
     end
-    return { source = source, variable = variable }
+    local prefix = (source == "cookie" or source == "query") and spec.name .. "=" or nil
+    return { source = source, variable = variable, prefix = prefix }
+end
+
+---Not nginx's own variables for these, which `fairkeel explain` could not ask.
+---@param list string
+---@param separator string
+---@param prefix string
+---@return string? value Of the first item that has the prefix.
+local function item_of(list, separator, prefix)
+    local first = 1
+    while first <= #list do
+        local after = list:find(separator, first, true) or #list + 1
+        while list:byte(first) == SPACE do
+            first = first + 1
+        end
+        if list:sub(first, first + #prefix - 1) == prefix then
+            return list:sub(first + #prefix, after - 1)
+        end
+        first = after + 1
+    end
+    return nil
 end
 
 ---@param key fairkeel.Key
@@ -34,11 +61,14 @@ function M.read(key, variables, path)
     if not key.variable then
         return path
     end
-    local value = variables[key.variable]
+    local value, is_query = variables[key.variable], key.source == "query"
+    if value and key.prefix then
+        value = item_of(value, is_query and "&" or ";", key.prefix)
+    end
     if not value or value == "" then
         return nil
     end
-    return key.source == "query" and decode((value:gsub("+", " "))) or value
+    return is_query and decode((value:gsub("+", " "))) or value
 end
 
 return M

@@ -3,15 +3,18 @@
 local Backend = require("fairkeel.balancer.backend")
 local Router = require("fairkeel.routing.router")
 local json = require("cjson").new()
+local rules = require("fairkeel.flow.rules")
 local snapshot = require("fairkeel.sync.snapshot")
 
 ---@class fairkeel.Catalog
 ---@field head? fairkeel.Head Nil until there is something to serve.
 ---@field router? fairkeel.Router
 ---@field backends table<string, fairkeel.Backend>
+---@field rules fairkeel.Rules
 ---@field compiled integer Parts compiled so far.
 ---@field private shelf fairkeel.Shelf
 ---@field private deps fairkeel.BackendDeps
+---@field private regex fairkeel.Regex
 ---@field private stamp integer
 ---@field private sums table<string, string>
 ---@field private answers fairkeel.Answers
@@ -20,11 +23,14 @@ Catalog.__index = Catalog
 
 ---@param shelf fairkeel.Shelf
 ---@param deps fairkeel.BackendDeps
+---@param regex fairkeel.Regex
 ---@return fairkeel.Catalog
-function Catalog.new(shelf, deps)
+function Catalog.new(shelf, deps, regex)
     return setmetatable({
         shelf = shelf,
         deps = deps,
+        regex = regex,
+        rules = rules.compile(nil, "", regex),
         stamp = 0,
         compiled = 0,
         backends = {},
@@ -70,6 +76,11 @@ function Catalog:switch(manifest, texts)
     end
     if texts.routes then
         self.router = Router.new(json.decode(texts.routes).routes)
+        self.compiled = self.compiled + 1
+    end
+    if manifest.sums.admission ~= self.sums.admission then
+        local content = texts.admission and json.decode(texts.admission)
+        self.rules = rules.compile(content, manifest.sums.admission or "", self.regex)
         self.compiled = self.compiled + 1
     end
     self.backends, self.head = backends, manifest.head

@@ -8,21 +8,32 @@ local WAIT_MS = 1000
 ---Runs one command. A null reply is false; a failure raises.
 ---@alias fairkeel.Call fun(command: string, ...: string|number): any
 
+---Hears the entries of another stream, on the connection that waits for changes anyway.
+---@class fairkeel.Listener
+---@field key string
+---@field hear fun(fields: table<string, string>, call: fairkeel.Call)
+---@field cursor? string
+
 ---@class fairkeel.Feed
+---@field private listeners fairkeel.Listener[]
 ---@field private latest? fairkeel.Snapshot The newest seen, whether or not it could be served.
 ---@field private cursor? string The last stream entry seen on this connection.
 local Feed = {}
 Feed.__index = Feed
 
 ---@param served? fairkeel.Snapshot
+---@param listeners fairkeel.Listener[]
 ---@return fairkeel.Feed
-function Feed.new(served)
-    return setmetatable({ latest = served }, Feed)
+function Feed.new(served, listeners)
+    return setmetatable({ latest = served, listeners = listeners }, Feed)
 end
 
 ---For a new connection, which may be to a Redis with another history.
 function Feed:rewind()
     self.cursor = nil
+    for _, listener in ipairs(self.listeners) do
+        listener.cursor = nil
+    end
 end
 
 ---For a snapshot that arrived damaged: the next step reads it all again.
@@ -88,6 +99,32 @@ function Feed:apply(change)
     return true
 end
 
+---@private
+---@param call fairkeel.Call
+---@return boolean continued A change arrived, and followed from what we have.
+function Feed:wait(call)
+    local streams, size, by_key = { CHANGES_KEY }, #self.listeners + 1, {}
+    streams[size + 1] = self.cursor
+    for i, listener in ipairs(self.listeners) do
+        streams[i + 1], streams[size + i + 1] = listener.key, listener.cursor or "0"
+        by_key[listener.key] = listener
+    end
+    local continued = false
+    local reply = call("xread", "BLOCK", WAIT_MS, "STREAMS", unpack(streams, 1, 2 * size))
+    for _, stream in ipairs(reply or {}) do
+        local listener = by_key[stream[1]]
+        for _, entry in ipairs(stream[2]) do
+            if listener then
+                listener.cursor = entry[1]
+                listener.hear(fields_of(entry[2]), call)
+            else
+                self.cursor, continued = entry[1], self:apply(fields_of(entry[2]))
+            end
+        end
+    end
+    return continued
+end
+
 ---Waits up to a second for a change.
 ---@param call fairkeel.Call
 ---@return fairkeel.Snapshot? changed Valid until the next step.
@@ -96,11 +133,7 @@ function Feed:step(call)
     local before = self.latest and self.latest.head
     local continued, problem = false, nil
     if self.cursor then
-        local reply = call("xread", "BLOCK", WAIT_MS, "STREAMS", CHANGES_KEY, self.cursor)
-        for _, entry in ipairs(reply and reply[1][2] or {}) do
-            self.cursor = entry[1]
-            continued = self:apply(fields_of(entry[2]))
-        end
+        continued = self:wait(call)
     else
         -- The cursor comes before the hash, so that no change can fall between them.
         local newest = call("xrevrange", CHANGES_KEY, "+", "-", "COUNT", 1)[1]

@@ -3,6 +3,10 @@ local Router = require("fairkeel.routing.router")
 local algorithms = require("fairkeel.balancer.algorithms")
 local json = require("cjson").new()
 local keys = require("fairkeel.routing.keys")
+local rules = require("fairkeel.flow.rules")
+
+-- A bad pattern costs only its own rule, and is reported when workers compile it.
+local ANY_PATTERN = { check = function() end } ---@type any
 
 local M = { FORMAT = 1 }
 
@@ -98,6 +102,10 @@ local function inspect(name, facts)
         for i, route in ipairs(content.routes) do
             facts.needs[i] = "backend/" .. route.backend
         end
+    elseif name == "admission" then
+        for backend in pairs(rules.compile(content, "", ANY_PATTERN).by_backend) do
+            table.insert(facts.needs, "backend/" .. backend)
+        end
     elseif M.backend_name(name) then
         inspect_backend(content, facts)
     else
@@ -129,9 +137,11 @@ function M.check(snapshot, known, md5)
     if not all.routes or md5(table.concat(lines)) ~= snapshot.head.digest then
         return nil, "its parts do not match its digest"
     end
-    for _, needed in ipairs(all.routes.needs) do
-        if not all[needed] then
-            return nil, ("part %q is missing"):format(needed)
+    for _, facts in pairs(all) do
+        for _, needed in ipairs(facts.needs) do
+            if not all[needed] then
+                return nil, ("part %q is missing"):format(needed)
+            end
         end
     end
     return all

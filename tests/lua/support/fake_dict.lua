@@ -62,6 +62,26 @@ function Dict:expire(key, ttl)
     return item ~= nil
 end
 
+function Dict:rpush(key, value)
+    if not (self:live(key) or self:safe_add(key, {})) then
+        return nil, "no memory"
+    end
+    table.insert(self:get(key), value)
+    return self:llen(key)
+end
+
+function Dict:lpop(key)
+    local value = table.remove(self:get(key) or {}, 1)
+    if self:llen(key) == 0 then
+        self:delete(key)
+    end
+    return value
+end
+
+function Dict:llen(key)
+    return #(self:get(key) or {})
+end
+
 function Dict:delete(key)
     self.items[key] = nil
 end

@@ -1,0 +1,42 @@
+-- What rules may ask of the running request, and the regular expressions that they use.
+
+local M = {}
+
+---One table serves every request, so it holds only until the next yield.
+---@type fairkeel.Request
+local current = {
+    variables = ngx.var,
+    host = "",
+    path = "",
+    header_lines = function(name)
+        local lines = ngx.req.get_headers(0)[name]
+        return type(lines) == "table" and table.concat(lines, ",") or lines
+    end,
+}
+
+---@param host string
+---@param path string
+---@return fairkeel.Request
+function M.view(host, path)
+    current.host, current.path = host, path
+    return current
+end
+
+---@type fairkeel.RulesDeps
+M.tools = {
+    md5 = ngx.md5,
+    regex = {
+        check = function(pattern)
+            return (select(3, ngx.re.find("", pattern)))
+        end,
+        test = function(text, pattern)
+            return ngx.re.find(text, pattern, "jo") ~= nil
+        end,
+        group = function(text, pattern)
+            local first, last = ngx.re.find(text, pattern, "jo", nil, 1)
+            return first and text:sub(first, last)
+        end,
+    },
+}
+
+return M

@@ -1,0 +1,187 @@
+-- Seats that any worker may take without asking, while nobody waits. Each bucket is a number in
+-- the shared dict: what is left. They never allow what the scheduler would not, but may refuse
+-- what it would allow; the request then asks the arbiter.
+
+-- Flows that share a slot share a limit here, which only sends them to the arbiter sooner.
+local FLOW_SLOTS = 1021
+
+---What a request takes from the buckets.
+---@class fairkeel.Claim
+---@field level_name string
+---@field backend string
+---@field width integer
+---@field flow_text string
+---@field buckets? fairkeel.Buckets Set while it has taken any.
+---@field seats_key? string
+---@field most_key? string
+---@field flow_key? string
+---@field room_seats_key? string
+---@field room_key? string
+
+---@class fairkeel.Buckets
+---@field generation integer
+---@field private dict fairkeel.Dict
+---@field private specs table<string, fairkeel.LevelSpec>
+---@field private shared string
+---@field private levels table<string, {reserved?: string, most?: string, flow: string}>
+---@field private rooms table<string, {requests?: string, seats?: string}>
+---@field private posted table<string, number>
+local Buckets = {}
+Buckets.__index = Buckets
+
+---@param dict fairkeel.Dict
+---@param generation integer Buckets of an older one are void.
+---@param policy fairkeel.Policy
+---@return fairkeel.Buckets
+function Buckets.new(dict, generation, policy)
+    local prefix, levels, rooms = generation .. " " .. policy.name .. " ", {}, {}
+    for name, spec in pairs(policy.levels) do
+        levels[name] = {
+            reserved = spec.lendable < 100 and prefix .. "reserved " .. name or nil,
+            most = spec.borrowing and prefix .. "most " .. name,
+            flow = prefix .. "flow " .. name .. " ",
+        }
+    end
+    for backend, room in pairs(policy.rooms) do
+        rooms[backend] = {
+            requests = room.requests and prefix .. "requests " .. backend or nil,
+            seats = room.seats and prefix .. "seats " .. backend or nil,
+        }
+    end
+    return setmetatable({
+        dict = dict,
+        generation = generation,
+        specs = policy.levels,
+        shared = prefix .. "shared",
+        levels = levels,
+        rooms = rooms,
+        posted = {},
+    }, Buckets)
+end
+
+---@private
+---@param key? string
+---@param size? number
+function Buckets:resize(key, size)
+    local before = key and self.posted[key]
+    if key and size and size ~= before then
+        local is_set = before and self.dict:incr(key, size - before)
+            or not before and self.dict:safe_add(key, size)
+        self.posted[key] = is_set and size or before
+    end
+end
+
+---Only the arbiter sets sizes.
+---@param limits fairkeel.Limits
+function Buckets:limit(limits)
+    local left = limits.seats
+    for name, keys in pairs(self.levels) do
+        local reserved = math.min(limits.levels[name].reserved, left)
+        left = left - reserved
+        self:resize(keys.reserved, reserved)
+        self:resize(keys.most, limits.levels[name].most)
+    end
+    self:resize(self.shared, left)
+    for backend, keys in pairs(self.rooms) do
+        self:resize(keys.requests, limits.rooms[backend].requests)
+        self:resize(keys.seats, limits.rooms[backend].seats)
+    end
+end
+
+---@private
+---@param key string
+---@param amount integer
+---@param floor number
+---@return string? key If the amount was taken.
+function Buckets:draw(key, amount, floor)
+    local left = self.dict:incr(key, -amount)
+    if left and left < floor then
+        self.dict:incr(key, amount)
+        return nil
+    end
+    return left and key
+end
+
+---@param text string
+---@return integer
+local function slot_of(text)
+    local slot = 0
+    for i = 1, #text do
+        slot = (slot * 31 + text:byte(i)) % FLOW_SLOTS
+    end
+    return slot
+end
+
+---@private
+---@param claim fairkeel.Claim
+---@param floor number
+---@return boolean whole
+function Buckets:draw_seats(claim, floor)
+    local name, width =
+        self.levels[claim.level_name] and claim.level_name or "catch-all", claim.width
+    local keys, spec, room = self.levels[name], self.specs[name], self.rooms[claim.backend]
+    floor = spec.exempt and -math.huge or floor
+    claim.seats_key = keys.reserved and self:draw(keys.reserved, width, 0)
+        or self:draw(self.shared, width, floor)
+    local whole = claim.seats_key
+    if whole and keys.most then
+        claim.most_key = self:draw(keys.most, width, floor)
+        whole = claim.most_key
+    end
+    if whole and spec.flow_seats then
+        local key = keys.flow .. slot_of(claim.flow_text)
+        self.dict:safe_add(key, spec.flow_seats)
+        claim.flow_key = self:draw(key, width, floor)
+        whole = claim.flow_key
+    end
+    if whole and room and room.seats then
+        claim.room_seats_key = self:draw(room.seats, width, floor)
+        whole = claim.room_seats_key
+    end
+    return whole ~= nil
+end
+
+---Takes all that a request needs, or nothing.
+---@param claim fairkeel.Claim
+---@param is_forced boolean It runs whatever is left.
+---@return boolean taken
+function Buckets:take(claim, is_forced)
+    local floor, room = is_forced and -math.huge or 0, self.rooms[claim.backend]
+    claim.buckets = self
+    local whole = self:draw_seats(claim, floor)
+    if whole and room and room.requests then
+        claim.room_key = self:draw(room.requests, 1, floor)
+        whole = claim.room_key ~= nil
+    end
+    if not whole then
+        self:give_all(claim)
+    end
+    return whole
+end
+
+---@private
+---@param key? string
+---@param amount integer
+function Buckets:refill(key, amount)
+    if key then
+        self.dict:incr(key, amount)
+    end
+end
+
+---@param claim fairkeel.Claim
+function Buckets:give_seats(claim)
+    self:refill(claim.seats_key, claim.width)
+    self:refill(claim.most_key, claim.width)
+    self:refill(claim.flow_key, claim.width)
+    self:refill(claim.room_seats_key, claim.width)
+    claim.seats_key, claim.most_key, claim.flow_key, claim.room_seats_key = nil, nil, nil, nil
+end
+
+---@param claim fairkeel.Claim
+function Buckets:give_all(claim)
+    self:give_seats(claim)
+    self:refill(claim.room_key, 1)
+    claim.room_key, claim.buckets = nil, nil
+end
+
+return Buckets
