@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network
 from typing import Literal
 
+from fairkeel.model.certificates import Certificate
+
 Algorithm = Literal["least_connections", "two_choices", "round_robin", "ewma", "consistent_hash"]
 PathType = Literal["Prefix", "Exact"]
+Protocol = Literal["http", "https", "grpc", "grpcs"]
 Streams = Literal["hold", "release"]
 Network = IPv4Network | IPv6Network
 
@@ -75,6 +78,7 @@ class Backend:
     health_check: HealthCheck = HealthCheck()
     slow_start_s: float = 0.0
     flow_policy: str | None = None
+    protocol: Protocol = "http"
 
 
 @dataclass(frozen=True, order=True, kw_only=True)
@@ -154,3 +158,5 @@ class Config:
     routes: tuple[Route, ...]
     backends: Mapping[str, Backend]  # by name
     flow_policies: Mapping[str, FlowPolicy] = field(default_factory=dict)  # unused ones too
+    certificates: Mapping[str, Certificate] = field(default_factory=dict)  # by host or *.wildcard
+    default_certificate: Certificate | None = None

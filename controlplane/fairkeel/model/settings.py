@@ -21,6 +21,7 @@ def build_settings(field: Field, base: Backend) -> Backend:
         health_check=build_health_check(field["healthCheck"], base.health_check),
         slow_start_s=field["slowStart"].read(duration_between("0s", "1h"), base.slow_start_s),
         flow_policy=field["flowPolicy"].read(str, base.flow_policy),
+        protocol=field["protocol"].choice(base.protocol),
     )
 
 
