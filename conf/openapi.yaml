@@ -34,6 +34,25 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/explain:
+    post:
+      operationId: explainRequest
+      summary: Asks a proxy which route, backend, schema, level and flow a request would get
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Question"}}}
+      responses:
+        "200":
+          description: The first proxy's answer
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
+        "502":
+          description: The proxy failed, or its answer cannot be read
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "504":
+          description: No proxy answered within 3 s
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/weights:
     get:
       operationId: listWeights
@@ -216,6 +235,89 @@ components:
         error: {type: string}
         field: {description: With 400., type: string, examples: ["weights[0].endpoint"]}
 
+    Question:
+      type: object
+      additionalProperties: false
+      required: [method, url]
+      properties:
+        method: {type: string, maxLength: 64, examples: [GET]}
+        url:
+          description: The scheme may be left out, and the host too, which is then localhost.
+          type: string
+          maxLength: 65536
+          examples: ["http://shop.example.com/cart"]
+        headers:
+          description: A Host among them replaces the URL's.
+          type: array
+          items: {type: string, maxLength: 65536, examples: ["X-Plan: free"]}
+        clientIp: {type: string, maxLength: 64, default: 127.0.0.1, examples: [10.0.0.7]}
+
+    Explanation:
+      type: object
+      required: [proxy, version, host, path, status, route, backend, algorithm, admission, warnings]
+      properties:
+        proxy: {description: The one that answered., type: string}
+        version: {description: Of its snapshot., type: [integer, "null"]}
+        host: {type: string}
+        path: {description: Decoded and normalised., type: [string, "null"]}
+        status: {description: Set if the proxy would answer by itself., type: [integer, "null"]}
+        route:
+          type: [object, "null"]
+          properties:
+            host: {type: [string, "null"]}
+            path: {type: string}
+            pathType: {type: string}
+        backend: {type: [string, "null"]}
+        algorithm: {type: [string, "null"]}
+        admission:
+          description: Null without a flow policy.
+          type: [object, "null"]
+          properties:
+            policy: {type: string}
+            dryRun: {type: boolean}
+            schema: {type: string}
+            width: {type: integer}
+            level: {type: string}
+            exempt: {type: boolean}
+            flow: {$ref: "#/components/schemas/Flow"}
+        warnings: {type: array, items: {type: string}}
+    Flow:
+      description: Its keys between spaces. "-" is a missing one, and "#" begins a hash.
+      type: string
+
+    PolicyStatus:
+      description: Sums over the proxies that report the policy. A null limit is none.
+      type: object
+      required: [dryRun, proxies, seats, held, levels]
+      properties:
+        dryRun: {type: boolean}
+        proxies: {type: integer}
+        seats: {description: Granted to them., type: [integer, "null"]}
+        held: {type: integer}
+        levels:
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              exempt: {type: boolean}
+              nominal: {type: [integer, "null"]}
+              reserved: {type: [integer, "null"]}
+              most: {type: [integer, "null"]}
+              held: {description: Seats., type: integer}
+              waiting: {description: Requests., type: integer}
+              admitted: {description: Since each proxy started., type: integer}
+              queued: {description: Requests that had to wait., type: integer}
+              refused: {description: By reason., type: object, additionalProperties: {type: integer}}
+              flows:
+                description: The five heaviest, of the five that each proxy reports.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    key: {$ref: "#/components/schemas/Flow"}
+                    held: {type: integer}
+                    waiting: {type: integer}
+
     Status:
       type: object
       required: [role, snapshot, config, redis, overrides, fleet, backends, routes]
@@ -266,6 +368,10 @@ components:
               endpoints:
                 type: object
                 additionalProperties: {$ref: "#/components/schemas/EndpointStatus"}
+        policies:
+          description: Null if Redis cannot be read.
+          type: [object, "null"]
+          additionalProperties: {$ref: "#/components/schemas/PolicyStatus"}
         routes: {type: integer}
 
     EndpointStatus:

@@ -13,6 +13,7 @@ from fairkeel.model.problem import printable
 
 TIMEOUT_S = 5.0
 _LONGEST_MESSAGE = 1000
+_EXPLAIN = "/v1/explain"  # a POST that changes nothing
 
 
 class AdminError(Exception):
@@ -30,6 +31,9 @@ class AdminClient:
 
     def status(self) -> dict[str, Any]:
         return self._call("/v1/status", {"role", "snapshot", "config"})
+
+    def explain(self, body: object) -> dict[str, Any]:
+        return self._call(_EXPLAIN, {"proxy", "route", "admission"}, body, TIMEOUT_S)
 
     def weights(self) -> dict[str, Any]:
         return self._call("/v1/weights", {"weights", "damaged"})
@@ -70,7 +74,7 @@ class AdminClient:
                 else:
                     headers["Content-Type"] = "application/json"
                     connection.request("POST", path, json.dumps(body).encode(), headers)
-                    is_sent = True
+                    is_sent = path != _EXPLAIN
                 connection.sock.settimeout(timeout_s)
                 response = connection.getresponse()
                 return response.status, json.loads(response.read())

@@ -10,10 +10,12 @@ from aiohttp.typedefs import Handler
 
 from fairkeel.api import openapi, weights
 from fairkeel.api.bodies import MAX_BODY_BYTES, BadField
+from fairkeel.api.explain import explain
 from fairkeel.api.guard import guard
 from fairkeel.api.status import get_status
 from fairkeel.reconcile.plane import Plane
 from fairkeel.store.connection import NewerFormat, StoreError
+from fairkeel.store.questions import Questions
 
 
 def make_app(plane: Plane, *, token: str | None) -> web.Application:
@@ -23,6 +25,7 @@ def make_app(plane: Plane, *, token: str | None) -> web.Application:
             web.get("/healthz", _get_health),
             web.get("/openapi.json", _get_openapi),
             web.get("/v1/status", partial(get_status, plane)),
+            web.post("/v1/explain", partial(explain, Questions(plane.connection))),
             web.get("/v1/weights", partial(weights.list_weights, plane)),
             web.post("/v1/weights", partial(weights.set_weights, plane)),
             web.post("/v1/weights/clear", partial(weights.clear_weights, plane)),

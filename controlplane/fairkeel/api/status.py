@@ -9,6 +9,7 @@ from aiohttp import web
 from fairkeel.api.weights import describe_expiry
 from fairkeel.model.config import Endpoint
 from fairkeel.model.fleet import Fleet
+from fairkeel.model.flow.usage import sum_policies
 from fairkeel.model.overrides import Key
 from fairkeel.model.weights import KIND, Target, name_of
 from fairkeel.reconcile.plane import Plane
@@ -58,6 +59,7 @@ def describe(plane: Plane, fleet: Fleet | None) -> dict[str, Any]:
             }
             for name, backend in sorted(desired.config.backends.items())
         },
+        "policies": sum_policies(it.policies for it in fleet.proxies) if fleet else None,
         "routes": len(desired.config.routes),
     }
 

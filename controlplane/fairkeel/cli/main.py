@@ -12,6 +12,7 @@ _COMMANDS = {
     "demo": "demo",
     "check": "check",
     "status": "status",
+    "explain": "explain",
     "weight": "weight",
 }
 

@@ -30,7 +30,7 @@ def client_flags(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @client_flags
 def status(admin: Address, token: str | None, as_json: bool) -> None:
-    """Show the proxies, and each endpoint's weight and load."""
+    """Show the proxies, endpoints and flow policies."""
     try:
         document = AdminClient(admin, token).status()
     except AdminError as error:

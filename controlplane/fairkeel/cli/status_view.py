@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from fairkeel.cli.columns import aligned, time_left
+from fairkeel.cli.policy_view import print_policy
 from fairkeel.model.problem import Problem, printable, shortened
 
 _COLOURS = {"error": "red", "warning": "yellow"}
@@ -30,6 +31,8 @@ def print_status(status: dict[str, Any]) -> None:
     numbers = {proxy["name"]: number for number, proxy in enumerate(proxies, 1)}
     for name, backend in status["backends"].items():
         _print_backend(name, backend, numbers)
+    for name, policy in (status.get("policies") or {}).items():
+        print_policy(name, policy)
 
 
 def _summary(status: dict[str, Any]) -> list[tuple[str, str, str]]:

@@ -23,6 +23,7 @@ class Proxy:
     draining: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     out: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     resolved: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    policies: object = None  # for `sum_policies`, which checks it
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def _proxy(proxy_id: str, about: object) -> Proxy:
             draining=_map(about.get("draining"), lambda inner: _map(inner, _count)),
             out=_map(about.get("out"), lambda inner: _map(inner, _text)),
             resolved=_map(about.get("resolved"), lambda inner: _map(inner, _text)),
+            policies=about.get("policies"),
         )
     except ValueError:
         return Proxy(proxy_id, name)
