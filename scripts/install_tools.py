@@ -1,4 +1,4 @@
-"""Install the Lua tools that Debian lacks from conda-forge, into the folder given."""
+"""Install the development tools that Debian lacks from conda-forge, into the folder given."""
 
 import asyncio
 import sys
@@ -7,7 +7,13 @@ from pathlib import Path
 
 import rattler
 
-TOOLS = ["lua-language-server ==3.17.1", "stylua ==2.5.2"]
+TOOLS = [
+    "lua-language-server ==3.17.1",
+    "stylua ==2.5.2",
+    "etcd ==3.4.16",
+    "kubernetes-helm ==4.2.0",
+    "kubernetes-server ==1.34.3",
+]
 
 
 async def install(prefix: Path) -> None:

@@ -16,6 +16,7 @@ import asyncio
 import hashlib
 import json
 import random
+import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -94,6 +95,12 @@ class Echo:
         self._listener = self._listener or Listener(self._handle)
         self.host = host or self.host
         self.port = await self._listener.listen(self.host, port or self.port)
+
+    async def start_on(self, bound: socket.socket) -> None:
+        """Listen on a socket that was made elsewhere, as in another network namespace."""
+        self._listener = Listener(self._handle)
+        self.host, self.port = bound.getsockname()[:2]
+        await self._listener.listen_on(bound)
 
     async def stop_listening(self) -> None:
         """Refuse new connections, and keep the open ones."""

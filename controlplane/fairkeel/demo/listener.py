@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import socket
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
@@ -30,6 +31,10 @@ class Listener(web.Server):
         loop = asyncio.get_running_loop()
         self._socket = await loop.create_server(self, host, port, backlog=BACKLOG)
         return int(self._socket.sockets[0].getsockname()[1])
+
+    async def listen_on(self, bound: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        self._socket = await loop.create_server(self, sock=bound, backlog=BACKLOG)
 
     def stop_listening(self) -> None:
         if self._socket is not None:
