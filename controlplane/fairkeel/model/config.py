@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from ipaddress import IPv4Network, IPv6Network
 from typing import Literal
 
@@ -67,6 +68,22 @@ class HealthCheck:
 
 
 @dataclass(frozen=True)
+class Budget:
+    limit: Fraction
+    policy: str = "fair"
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """How a backend competes for its budgets. The bounds count running requests."""
+
+    share: Fraction = Fraction(1)
+    minimum: int = 0
+    maximum: int | None = None
+    priority: int = 0
+
+
+@dataclass(frozen=True)
 class Backend:
     endpoints: tuple[Endpoint, ...] = ()
     algorithm: Algorithm = "least_connections"
@@ -78,6 +95,8 @@ class Backend:
     health_check: HealthCheck = HealthCheck()
     slow_start_s: float = 0.0
     flow_policy: str | None = None
+    uses: Mapping[str, Fraction] = field(default_factory=dict)  # one request's cost, by budget
+    allocation: Allocation = Allocation()
     protocol: Protocol = "http"
 
 
@@ -158,5 +177,6 @@ class Config:
     routes: tuple[Route, ...]
     backends: Mapping[str, Backend]  # by name
     flow_policies: Mapping[str, FlowPolicy] = field(default_factory=dict)  # unused ones too
+    budgets: Mapping[str, Budget] = field(default_factory=dict)
     certificates: Mapping[str, Certificate] = field(default_factory=dict)  # by host or *.wildcard
     default_certificate: Certificate | None = None

@@ -1,1 +1,1 @@
-"""Keeps the published snapshot equal to what the sources ask for."""
+"""Keeps the published snapshot and the grants in line with what the sources ask for."""

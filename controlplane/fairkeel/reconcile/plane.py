@@ -1,6 +1,7 @@
 """The parts of one control plane."""
 
 from fairkeel.reconcile.desired import Desired
+from fairkeel.reconcile.granter import Granter
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.reconcile.tracked import Tracked
 from fairkeel.store.connection import Connection
@@ -12,9 +13,9 @@ class Plane:
         self.desired = desired
         self.connection = connection
         self.tracked = Tracked(connection)
-        self.publisher = Publisher(
-            connection, Lease(connection, alone=alone), desired, self.tracked
-        )
+        lease = Lease(connection, alone=alone)
+        self.publisher = Publisher(connection, lease, desired, self.tracked)
+        self.granter = Granter(connection, lease.holder, self.publisher, alone=alone)
 
     async def aclose(self) -> None:
         await self.publisher.resign()

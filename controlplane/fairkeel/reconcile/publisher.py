@@ -31,6 +31,8 @@ class Publisher:
         self, connection: Connection, lease: Lease, desired: Desired, tracked: Tracked
     ) -> None:
         self.wanted: Snapshot | None = None  # None until the overrides have been read
+        self.config: Config | None = None  # the one behind `wanted`, with its overrides
+        self.round_ended = asyncio.Event()  # for one listener, which clears it
         self.role: Literal["publisher", "standby"] = "standby"
         # The last head read or written. It outlives an emptied Redis, so versions never go back.
         self.head: Head | None = None
@@ -88,6 +90,7 @@ class Publisher:
             if self.error:
                 log.info("Redis at %s is usable again", self._url)
             self.error = None
+            self.round_ended.set()
 
     async def _round(self, verify: bool) -> None:
         found = await self._store.read_head()
@@ -118,8 +121,9 @@ class Publisher:
         revision, inputs = self._tracked.revision, (self._desired.config, self._tracked.live)
         if not self.wanted or inputs != self._rendered_from:
             # In a thread, so that a large configuration does not hold up the admin API.
-            self.wanted = await asyncio.to_thread(lambda: render(merge(*inputs)))
-            self._rendered_from = inputs
+            config = await asyncio.to_thread(merge, *inputs)
+            self.wanted = await asyncio.to_thread(render, config)
+            self.config, self._rendered_from = config, inputs
         return self.wanted, revision
 
     async def _publish(self, stored: Stored) -> None:

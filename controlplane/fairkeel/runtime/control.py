@@ -1,4 +1,4 @@
-"""One control plane: a source, the publisher and the admin API, wired together."""
+"""One control plane: a source, the publisher, the granter and the admin API, wired together."""
 
 import logging
 import socket
@@ -56,7 +56,8 @@ async def control_plane(
         if redis_is_up:
             await _start(publisher, redis)
         app = make_app(plane, token=token)
-        async with alongside(publisher.run(), _follow(source, publisher)), serving(app, listener):
+        jobs = (publisher.run(), plane.granter.run(), _follow(source, publisher))
+        async with alongside(*jobs), serving(app, listener):
             yield
 
 

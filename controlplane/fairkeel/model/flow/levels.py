@@ -5,7 +5,7 @@ from fairkeel.model.field import Field
 from fairkeel.model.names import check_name
 from fairkeel.model.units import duration_between
 
-_CATCH_ALL_SHARES = 5
+CATCH_ALL_SHARES = 5
 _LIMITED_ONLY = ("borrowingLimitPercent", "maxSeatsPerFlow")
 
 _parse_queue_timeout = duration_between("1ms", "1d")
@@ -40,7 +40,7 @@ def _level(name: str, field: Field) -> Level:
         if exempt and field[limit].is_given:
             field[limit].error('an exempt level never waits for seats; remove this, or "exempt"')
 
-    shares = _CATCH_ALL_SHARES if name == CATCH_ALL else 0 if exempt else Level.shares
+    shares = CATCH_ALL_SHARES if name == CATCH_ALL else 0 if exempt else Level.shares
     return Level(
         exempt=exempt,
         shares=field["nominalConcurrencyShares"].read(int, shares),

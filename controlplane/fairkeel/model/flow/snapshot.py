@@ -13,15 +13,20 @@ from fairkeel.model.config import (
     Network,
 )
 from fairkeel.model.encoding import Object, without_nulls
+from fairkeel.model.flow.in_use import policies_in_use
 
 
 def render_admission(config: Config) -> Object | None:
-    chosen = {name: it.flow_policy for name, it in config.backends.items() if it.flow_policy}
-    if not chosen:
+    in_use = policies_in_use(config)
+    if not in_use:
         return None
     return {
-        "policies": {name: _policy(config.flow_policies[name]) for name in set(chosen.values())},
-        "backends": {name: {"policy": policy} for name, policy in chosen.items()},
+        "policies": {name: _policy(it.policy) for name, it in in_use.items()},
+        "backends": {
+            backend: without_nulls(policy=name, uses=bool(config.backends[backend].uses) or None)
+            for name, it in in_use.items()
+            for backend in it.backends
+        },
     }
 
 
