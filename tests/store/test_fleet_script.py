@@ -93,6 +93,18 @@ def test_slices_tile_a_backend_in_proportion_to_the_shares(reports):
     assert slices == expected | {"idle": {}}
 
 
+def test_slices_go_round_so_that_no_endpoint_is_always_ahead(reports):
+    starts = []
+    for _ in range(21):
+        reports.send("q", shares={"api": 1800})
+        start, end = reports.send("p", shares={"api": 200})[2]["api"]
+        assert end - start == pytest.approx(0.1)
+        starts.append(start)
+        reports.now_ms += 1000
+
+    assert starts == pytest.approx([step % 20 / 20 for step in range(21)], abs=1e-6)
+
+
 def test_a_silent_proxy_gives_up_its_slice(reports):
     reports.send("dead", shares={"api": 200})
     reports.now_ms += 2000

@@ -150,7 +150,7 @@ end
 ---@return number score (count + 1) / weight.
 function Backend:score(endpoint)
     local load, slice = self:load(endpoint), self.fleet.slices[self.name]
-    if slice and (endpoint.place < slice[1] or endpoint.place >= slice[2]) then
+    if slice and (endpoint.place - slice[1]) % 1 >= slice[2] - slice[1] then
         load = load + FOREIGN_LOAD
     end
     return (load / endpoint.warmth + 1) / endpoint.weight

@@ -6,7 +6,7 @@
 -- ARGV: the proxy's id; its load; and, once a second, what it says of itself and its shares.
 return [[
 local key, id, load, about, shares = KEYS[1], unpack(ARGV)
-local LOAD_MS, PRESENCE_MS = 2000, 2800
+local LOAD_MS, PRESENCE_MS, TURN_MS = 2000, 2800, 10000
 
 local function read(field)
   return cjson.decode(redis.call("HGET", key, field) or "{}")
@@ -20,7 +20,8 @@ local function add(totals, counts, sign)
 end
 
 -- Each proxy's slice of a backend is as wide as its share of the traffic, in the order of ids.
-local function slices_among(alive)
+-- Ties leave some endpoints one attempt ahead, so the slices go round, slowly enough to agree on.
+local function slices_among(alive, turn)
   local own, before, all, slices = cjson.decode(shares), {}, {}, {}
   for other in pairs(next(own) and alive or {}) do
     local theirs = read("shares:" .. other)
@@ -28,8 +29,8 @@ local function slices_among(alive)
     if other < id then add(before, theirs, 1) end
   end
   for name, share in pairs(own) do
-    local start = before[name] or 0
-    slices[name] = share < all[name] and {start / all[name], (start + share) / all[name]} or nil
+    local start = turn % 1 + (before[name] or 0) / all[name]
+    slices[name] = share < all[name] and {start, start + share / all[name]} or nil
   end
   return cjson.encode(slices)
 end
@@ -63,7 +64,7 @@ local function exchange()
   redis.call("HSET", key, "load:" .. id, load, "alive", cjson.encode(alive),
     "totals", cjson.encode(totals), unpack(fields))
   redis.call("PEXPIRE", key, PRESENCE_MS)
-  return {others, theirs, about and slices_among(alive) or nil}
+  return {others, theirs, about and slices_among(alive, now / (TURN_MS * (others + 1))) or nil}
 end
 
 local ok, reply = pcall(exchange)

@@ -7,7 +7,7 @@ local TTL_S = 2
 ---@class fairkeel.Sight
 ---@field others integer Proxies beside this one.
 ---@field load table<string, number> Their attempts, by address.
----@field slices table<string, number[]> By backend: the range of places that this proxy prefers.
+---@field slices table<string, number[]> By backend: the places that this proxy prefers, modulo 1.
 
 ---@class fairkeel.View: fairkeel.Sight
 ---@field private dict fairkeel.Dict

@@ -140,9 +140,8 @@ describe("ewma", function()
             end)
             crew:reweigh({ 1, 1, 1, 1 })
         end
-        for _, count in ipairs(crew:send(1200, usual, 0.05)) do
-            assert.is_true(count > 50)
-        end
+        crew:send(1200, usual, 0.05)
+        assert.is_true(crew:send(200, first_gives("good", 1), 0.05)[1] <= 1)
     end)
 
     it("takes a newcomer for typical, so that it is not flooded", function()

@@ -56,6 +56,12 @@ describe("the view of the fleet", function()
         end
     end)
 
+    it("lets a slice run over the end and on at the start", function()
+        post({}, { 0.75, 1.25 })
+        crew:hold(2)
+        assert.same({ 1, 0, 0, 1 }, crew.loads())
+    end)
+
     it("cuts slices by weight", function()
         crew:reweigh({ 3, 1, 1, 1 })
         post({}, { 0, 0.5 })
