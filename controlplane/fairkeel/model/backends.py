@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fairkeel.model.address import Address, parse_address
+from fairkeel.model.budgets.fields import build_allocation, build_uses
 from fairkeel.model.config import Backend, Endpoint
 from fairkeel.model.field import Field
 from fairkeel.model.names import check_name
@@ -18,7 +19,12 @@ def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
         settings = build_settings(entry, base)
         check_retry_timeout(settings, entry, defaults)
         check_hashing(settings, entry, defaults)
-        backends[name] = replace(settings, endpoints=_endpoints(entry["endpoints"]))
+        backends[name] = replace(
+            settings,
+            endpoints=_endpoints(entry["endpoints"]),
+            uses=build_uses(entry["uses"]),
+            allocation=build_allocation(entry["allocation"]),
+        )
     return backends
 
 

@@ -1,6 +1,7 @@
 """Turns a document of plain values into a configuration, finding all of its problems at once."""
 
 from fairkeel.model.backends import build_backends
+from fairkeel.model.budgets.fields import build_budgets, check_budgets
 from fairkeel.model.config import Config
 from fairkeel.model.field import Field, Finding, Report
 from fairkeel.model.flow.policies import build_policies, check_policy_references
@@ -20,7 +21,9 @@ def build(document: object) -> tuple[Config | None, tuple[Finding, ...]]:
         routes=build_routes(routes, defaults),
         backends=build_backends(backends, defaults),
         flow_policies=build_policies(root["flowPolicies"]),
+        budgets=build_budgets(root["budgets"]),
     )
+    check_budgets(config, root)
     check_policy_references(root["flowPolicies"], backends, defaults)
     check_references(
         [route["backend"] for route in routes.items()],

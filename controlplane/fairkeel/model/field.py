@@ -76,6 +76,10 @@ class Field:
         value = self._value.get(name, _ABSENT) if self.is_mapping else _ABSENT
         return Field(value, self._report, (*self.path, name))
 
+    def key(self, name: str) -> "Field":
+        """A mapping's key, where that is itself a reference. Its problems go to its value."""
+        return Field(name, self._report, (*self.path, name))
+
     def items(self) -> Iterator["Field"]:
         for index, value in enumerate(self._value if self.is_given else ()):
             yield Field(value, self._report, (*self.path, index))

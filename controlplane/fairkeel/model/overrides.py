@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from fairkeel.model import weights
+from fairkeel.model.budgets import settings
 from fairkeel.model.config import Config
 
 
@@ -28,7 +30,12 @@ class Kind:
     apply: Callable[[Config, Mapping[str, Any]], Config]
 
 
-KINDS = {weights.KIND: Kind(weights.accepts, weights.apply)}
+KINDS = {
+    weights.KIND: Kind(weights.accepts, weights.apply),
+    settings.LIMIT: Kind(partial(settings.accepts, settings.LIMIT), settings.apply_limits),
+    settings.COST: Kind(partial(settings.accepts, settings.COST), settings.apply_costs),
+    settings.SHARE: Kind(partial(settings.accepts, settings.SHARE), settings.apply_shares),
+}
 
 
 def merge(config: Config, overrides: Mapping[Key, Override]) -> Config:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -13,9 +14,6 @@ from fairkeel.model.problem import quoted, shortened
 from fairkeel.model.spelling import closest, did_you_mean, one_of
 
 _Schema = dict[str, Any]
-
-# Not misspellings, so the nearest known name would be a wrong lead.
-_UNSUPPORTED_FIELDS = frozenset({"budgets", "uses"})
 
 # What other proxies call our fields.
 _SYNONYMS = {
@@ -49,6 +47,14 @@ _SYNONYMS = {
     "prefix": "pathPrefix",
     "regex": "pattern",
     "pattern": "regex",
+    "budget": "uses",
+    "budgets": "uses",
+    "cost": "uses",
+    "costs": "uses",
+    "capacity": "limit",
+    "weight": "share",
+    "minimum": "min",
+    "maximum": "max",
 }
 
 _TYPE_NAMES = {
@@ -119,15 +125,11 @@ def _misspelt_fields(given: Any, schema: Any) -> set[str]:
 
 
 def _intended_field(name: str, given: dict[str, object], schema: _Schema) -> str | None:
-    if name in _UNSUPPORTED_FIELDS:
-        return None
     unused = [known for known in schema["properties"] if known not in given]
     return _SYNONYMS[name] if _SYNONYMS.get(name) in unused else closest(name, unused)
 
 
 def _unknown_field(name: str, given: dict[str, object], schema: _Schema) -> str:
-    if name in _UNSUPPORTED_FIELDS:
-        return "this version of Fairkeel does not support this field"
     if name.partition(":")[0] in schema["properties"]:
         return "unknown field; put a space after the colon"
     if intended := _intended_field(name, given, schema) or closest(name, schema["properties"]):
@@ -164,6 +166,8 @@ def _quoting_advice(value: object, schema: _Schema) -> str:
     match value, schema["type"]:
         case str(text), "integer" if text.isdecimal():
             return "; remove the quotes"
+        case str(text), "number" if text.replace(".", "", 1).isdecimal():
+            return "; remove the quotes"
         case [str(text)], "string" | ["string", *_] if text.count(":") > 1:
             return f"; quote an IPv6 address, like {quoted(f'[{text}]')}"
         case int() | float(), "string" if not schema.keys() & {"enum", "examples"}:
@@ -187,7 +191,7 @@ def _expected(schema: _Schema) -> str:
     if "examples" in schema:
         names[0] += f" like {quoted(schema['examples'][0])}"
     if "minimum" in schema:
-        names[0] += f" from {schema['minimum']}"
+        names[0] += f" from {Decimal(str(schema['minimum'])):f}"
     if "maximum" in schema:
         names[0] += f" to {schema['maximum']}"
     return one_of(names)

@@ -1,0 +1,1 @@
+"""Budgets: reading them, checking that they can be met, and changing them at run time."""
