@@ -84,9 +84,7 @@ async def test_an_unreachable_redis(lab, new_run):
     ("flags", "variables", "start"),
     [
         (["--kubernetes"], {}, "--kubernetes is given"),
-        (["--listen-tls", "127.0.0.1:8443"], {}, "--listen-tls is given"),
         ([], {"FAIRKEEL_KUBERNETES": "true"}, "FAIRKEEL_KUBERNETES is set"),
-        ([], {"FAIRKEEL_LISTEN_TLS": "127.0.0.1:8443"}, "FAIRKEEL_LISTEN_TLS is set"),
     ],
 )
 async def test_a_setting_that_is_not_built(new_run, flags, variables, start):

@@ -3,6 +3,7 @@
 local Leader = require("fairkeel.edge.leader")
 local Reporter = require("fairkeel.edge.reporter")
 local Worker = require("fairkeel.edge.worker")
+local handshake = require("fairkeel.edge.handshake")
 local pages = require("fairkeel.edge.pages")
 local parse_options = require("fairkeel.edge.options").parse
 local phases = require("fairkeel.edge.phases")
@@ -32,6 +33,10 @@ function M.init_worker()
     if ngx.worker.id() then
         worker = Worker.start(options)
     end
+end
+
+function M.certificate()
+    return handshake.certificate(started())
 end
 
 function M.access()

@@ -61,7 +61,7 @@ def test_a_bad_redis_url_is_not_echoed():
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize(
     "flags",
-    [["--kubernetes"], ["--listen-tls=x"], ["--ingress-class=x"], ["--publish-address=x"]],
+    [["--kubernetes"], ["--ingress-class=x"], ["--publish-address=x"]],
 )
 def test_an_unbuilt_flag_is_refused_before_a_missing_one(command, flags):
     with pytest.raises(click.ClickException, match="is given, but this release has no"):

@@ -5,9 +5,9 @@ from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.nginx_build import find_nginx
 
 
-def program(folder, report):
+def program(folder, report, options="--with-http_ssl_module --with-http_v2_module"):
     path = folder / "nginx"
-    path.write_text(f"#!/bin/sh\necho '{report}' >&2\n")
+    path.write_text(f"#!/bin/sh\necho '{report} {options}' >&2\n")
     path.chmod(0o755)
     return str(path)
 
@@ -25,6 +25,16 @@ def test_a_plain_nginx_needs_its_lua_module(tmp_path):
     for module in modules:
         module.touch()
     assert find_nginx(nginx).modules == modules
+
+
+def test_the_version_is_that_of_the_nginx_inside(tmp_path):
+    assert find_nginx(program(tmp_path, "nginx version: openresty/1.27.1.1")).version == (1, 27, 1)
+
+
+def test_a_build_without_http2_is_refused(tmp_path):
+    nginx = program(tmp_path, "nginx version: openresty/1.27.1.1", "--with-http_ssl_module")
+    with pytest.raises(Failure, match="was built without --with-http_v2_module;"):
+        find_nginx(nginx)
 
 
 def test_another_program_is_refused(tmp_path):

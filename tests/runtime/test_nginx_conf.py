@@ -13,8 +13,8 @@ def parse(*flags):
     return ProxySettings(**params), redis
 
 
-def conf(*flags):
-    build = NginxBuild("nginx", (Path("/modules/lua.so"),))
+def conf(*flags, version=(1, 22, 1)):
+    build = NginxBuild("nginx", (Path("/modules/lua.so"),), version)
     return render_conf(parse(*flags)[0], build, WorkerUser(1, "user nobody nogroup;"))
 
 
@@ -31,6 +31,19 @@ def test_flags_become_directives():
     ):
         assert directive in text
     assert "{{" not in text
+
+
+def test_http2_is_turned_on_as_each_version_wants():
+    old, new = (conf("--listen-tls=[::]:443", version=it) for it in ((1, 25, 0), (1, 25, 1)))
+    assert "listen [::]:443 ssl http2 reuseport" in old
+    assert "http2 on;" not in old
+    assert "listen [::]:443 ssl reuseport" in new
+    assert "http2 on;" in new
+    assert "{{" not in new
+
+
+def test_without_a_tls_listener_no_certificate_is_needed():
+    assert "ssl_certificate" not in conf()
 
 
 def test_a_drain_timeout_of_zero_is_not_endless():

@@ -17,7 +17,6 @@ _NO_KUBERNETES = "has no Kubernetes source; use a file, with --config"
 # Flags that this release lacks, and what to do without them. Other FAIRKEEL_* names pass:
 # Kubernetes makes up its own (FAIRKEEL_PORT) for a Service called fairkeel.
 _UNBUILT = {
-    "--listen-tls": "has no TLS; end it in front of the proxy",
     "--kubernetes": _NO_KUBERNETES,
     "--ingress-class": _NO_KUBERNETES,
     "--publish-address": _NO_KUBERNETES,
@@ -126,6 +125,7 @@ nginx_flag: _Flag = flag(
 
 _PROXY_FLAGS: list[Callable[[Any], Any]] = [
     listen_flag,
+    flag("--listen-tls", type=_LISTEN, multiple=True, help="Where to take TLS. Repeatable."),
     status_flag,
     workers_flag,
     flag(

@@ -6,8 +6,9 @@ Equal configurations give equal bytes, which is how a change is told from none.
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from fairkeel.model.certificates import Certificate
 from fairkeel.model.config import Backend, Config, Ejection, Endpoint, HealthCheck, Key, Route
 from fairkeel.model.encoding import Object, encode, without_nulls
 from fairkeel.model.flow.snapshot import render_admission
@@ -17,7 +18,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Snapshot:
-    parts: Mapping[str, str]
+    parts: Mapping[str, str] = field(repr=False)  # they hold private keys
     digest: str
 
 
@@ -28,6 +29,7 @@ def render(config: Config) -> Snapshot:
         parts[f"backend/{name}"] = encode(_backend(config.backends[name]))
     if admission := render_admission(config):
         parts["admission"] = encode(admission)
+    parts |= _tls_parts(config)
     return Snapshot(parts, digest_of(parts))
 
 
@@ -38,6 +40,15 @@ def digest_of(parts: Mapping[str, str]) -> str:
 def _md5(text: str) -> str:
     # MD5, because Lua has it built in and the digest only has to reveal accidents.
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def _tls_parts(config: Config) -> dict[str, str]:
+    # A certificate is named after its first host, so that its renewal changes no other part.
+    ids: dict[Certificate, str] = {}
+    hosts = {host: ids.setdefault(it, host) for host, it in sorted(config.certificates.items())}
+    default = config.default_certificate and ids.setdefault(config.default_certificate, "*")
+    parts = {f"cert/{name}": encode({"chain": it.chain, "key": it.key}) for it, name in ids.items()}
+    return parts | {"tls": encode(without_nulls(hosts=hosts, default=default))} if ids else {}
 
 
 def _route(route: Route) -> Object:
@@ -61,6 +72,7 @@ def _backend(backend: Backend) -> Object:
         ejection=_ejection(backend.ejection) if backend.ejection.enabled else None,
         health_check=_health_check(backend.health_check) if backend.health_check.enabled else None,
         slow_start=backend.slow_start_s or None,
+        protocol=None if backend.protocol == "http" else backend.protocol,
     )
 
 

@@ -81,6 +81,7 @@ async def spawn(
     stdout: int | None = subprocess.DEVNULL,
     stderr: int | None = None,
     if_orphaned: signal.Signals = signal.SIGKILL,
+    umask: int = -1,
 ) -> AsyncIterator[Child]:
     """Runs a program for as long as the block does.
 
@@ -101,6 +102,7 @@ async def spawn(
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
+            umask=umask,
             start_new_session=True,
             preexec_fn=tie_to_parent,
         )

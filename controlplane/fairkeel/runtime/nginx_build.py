@@ -9,6 +9,7 @@ from fairkeel.runtime.child import find_program
 from fairkeel.runtime.failure import Failure
 
 _PACKAGES = "libnginx-mod-http-lua lua-resty-core lua-cjson lua-nginx-redis lua-nginx-dns"
+_NEEDED_OPTIONS = ("--with-http_ssl_module", "--with-http_v2_module")
 _BUILT_IN = re.compile(r"--add-module=\S*(ngx_lua-|ngx_http_lua|(?<!stream-)lua-nginx-module)")
 
 
@@ -16,6 +17,7 @@ _BUILT_IN = re.compile(r"--add-module=\S*(ngx_lua-|ngx_http_lua|(?<!stream-)lua-
 class NginxBuild:
     program: str
     modules: tuple[Path, ...]
+    version: tuple[int, ...]
 
 
 def find_nginx(named: str | None) -> NginxBuild:
@@ -27,9 +29,15 @@ def find_nginx(named: str | None) -> NginxBuild:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Failure(f"cannot run {program} ({error}); name another with --nginx") from None
     report = result.stderr.decode(errors="replace")
-    if "nginx version:" not in report:
+    version = re.search(r"nginx version: \S*?/(\d+)\.(\d+)\.(\d+)", report)
+    if not version:
         raise Failure(f"`{program} -V` does not answer as nginx does; name another with --nginx")
-    return NginxBuild(program, _modules(program, report))
+    modules = _modules(program, report)
+    if lacking := [option for option in _NEEDED_OPTIONS if option not in report]:
+        raise Failure(
+            f"{program} was built without {' and '.join(lacking)}; name another with --nginx"
+        )
+    return NginxBuild(program, modules, tuple(map(int, version.groups())))
 
 
 def _program(named: str | None) -> str:

@@ -6,6 +6,7 @@ import os
 import pwd
 import re
 import socket
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -14,6 +15,12 @@ from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.nginx_build import NginxBuild
 from fairkeel.runtime.settings import AccessLog, ProxySettings
 from fairkeel.store.url import RedisUrl
+
+SPARE_UPSTREAMS = 32
+
+_SECTION = re.compile(r"^ *\{\{#(\w+)\}\}\n(.*?)^ *\{\{/\1\}\}\n", re.MULTILINE | re.DOTALL)
+# gRPC gets the same headers, but for two that HTTP/2 forbids.
+_FORWARDED_HEADER = re.compile(r"proxy_set_header (?!Upgrade |Connection )(.+);")
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,6 @@ def worker_user() -> WorkerUser:
 
 def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) -> str:
     open_files = limits.open_files()
-    listen = (f"listen {address} reuseport backlog=4096;" for address in settings.listen)
     values = {
         "modules": "\n".join(f'load_module "{module}";' for module in build.modules),
         "user": user.directive,
@@ -50,11 +56,21 @@ def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) ->
         "dict_size": settings.dict_bytes,
         "header_buffer_size": settings.header_buffer_bytes,
         "max_body_size": settings.max_body_bytes,
-        "listen": "\n        ".join(listen),
+        "listen": "\n        ".join(_listen(settings, build)),
         "status_listen": f"listen {settings.status};",
         "access_log": _access_log(settings.access_log),
     }
     template = (files("fairkeel") / "conf" / "nginx.conf.template").read_text(encoding="utf-8")
+    # A section is written once for each of its items, which stands in for {{.}}.
+    sections: dict[str, Iterable[object]] = {
+        "spare": range(1, SPARE_UPSTREAMS + 1),
+        "placeholder": [state.PLACEHOLDER] if settings.listen_tls else [],
+        "forwarded_header": _FORWARDED_HEADER.findall(template),
+    }
+    template = _SECTION.sub(
+        lambda match: "".join(match[2].replace("{{.}}", str(it)) for it in sections[match[1]]),
+        template,
+    )
     return re.sub(r"\{\{(\w+)\}\}", lambda match: str(values[match[1]]), template)
 
 
@@ -65,10 +81,21 @@ def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
         "state_file": state.SAVED_SNAPSHOT,
         "count_ttl": settings.count_ttl_s,
         "log_backend": settings.access_log != "off",
+        "spare_upstreams": SPARE_UPSTREAMS,
     }
     if settings.resolvers:
         options["resolvers"] = [str(address) for address in settings.resolvers]
     return json.dumps(options, indent=2) + "\n"
+
+
+def _listen(settings: ProxySettings, build: NginxBuild) -> Iterator[str]:
+    has_directive = build.version >= (1, 25, 1)
+    tls = " ssl" if has_directive else " ssl http2"
+    for addresses, options in ((settings.listen, ""), (settings.listen_tls, tls)):
+        for address in addresses:
+            yield f"listen {address}{options} reuseport backlog=4096;"
+    if settings.listen_tls and has_directive:
+        yield "http2 on;"
 
 
 def _access_log(access_log: AccessLog) -> str:

@@ -73,8 +73,9 @@ async def _server(program: str, state: StateFolder) -> AsyncIterator[Child]:
         # Appended to, so that a restart does not wipe out the reason for it.
         output = (state.redis / LOG_FILE).open("ab")
     with output:
-        descriptor = output.fileno()
-        async with spawn(argv, cwd=state.redis, stdout=descriptor, stderr=descriptor) as child:
+        out = output.fileno()
+        # Its files hold private keys.
+        async with spawn(argv, cwd=state.redis, stdout=out, stderr=out, umask=0o077) as child:
             yield child
 
 

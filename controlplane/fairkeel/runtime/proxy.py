@@ -16,11 +16,13 @@ from fairkeel.runtime import nginx_conf, ports, probe
 from fairkeel.runtime.child import Child, spawn
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.nginx_build import find_nginx
+from fairkeel.runtime.placeholder import make_placeholder
 from fairkeel.runtime.settings import AccessLog, ProxySettings
 from fairkeel.runtime.shared_redis import require_redis
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.state import (
     ACCESS_LOG,
+    PLACEHOLDER,
     STOPPING,
     StateFolder,
     default_state_dir,
@@ -102,8 +104,9 @@ class Proxy:
                 log.warning("not ready yet: waiting for a snapshot; see http://%s/status", status)
                 pause_s = 0.5
             await asyncio.sleep(pause_s)
-        listen = " ".join(f"http://{address}" for address in self.settings.listen)
-        log.info("ready: proxy %s, status http://%s/status%s", listen, status, also)
+        urls = [f"http://{address}" for address in self.settings.listen]
+        urls += [f"https://{address}" for address in self.settings.listen_tls]
+        log.info("ready: proxy %s, status http://%s/status%s", " ".join(urls), status, also)
 
     async def _wait_for_stop(self, signals: Signals) -> None:
         await signals.stop.wait()
@@ -130,6 +133,8 @@ def prepare_proxy(settings: ProxySettings) -> Iterator[Proxy]:
         with writing_to(state):
             write_private(state.proxy / "nginx.conf", nginx_conf.render_conf(settings, build, user))
             link(state.proxy / "lua", Path(str(files("fairkeel") / "lua")))
+            if settings.listen_tls:
+                write_private(state.proxy / PLACEHOLDER, make_placeholder())
             if isinstance(settings.access_log, Path):
                 _require_writable(settings.access_log)
                 link(state.work / ACCESS_LOG, settings.access_log.absolute())
@@ -138,6 +143,7 @@ def prepare_proxy(settings: ProxySettings) -> Iterator[Proxy]:
 
 def require_ports(settings: ProxySettings) -> None:
     listen = [(address, "--listen") for address in settings.listen]
+    listen += [(address, "--listen-tls") for address in settings.listen_tls]
     ports.require_free([*listen, (settings.status, "--status")])
 
 

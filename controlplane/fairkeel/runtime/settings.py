@@ -12,6 +12,7 @@ AccessLog = Path | Literal["stdout", "off"]
 @dataclass(frozen=True, kw_only=True)
 class ProxySettings:
     listen: tuple[Address, ...]
+    listen_tls: tuple[Address, ...] = ()
     status: Address
     workers: int | None
     state_dir: Path | None

@@ -2,7 +2,7 @@
 
     lock, format
     redis/               the private Redis's files
-    proxy/               0700: nginx.conf, nginx.pid, options.json, lua
+    proxy/               0700: nginx.conf, nginx.pid, options.json, placeholder.pem, lua
     proxy/work/          0711: nginx's working folder: redis.sock, access.log, stopping
     proxy/work/saved/    the workers' own: snapshot.json
 
@@ -21,6 +21,8 @@ from pathlib import Path
 from fairkeel.runtime.failure import Failure
 
 FORMAT = 1
+
+PLACEHOLDER = "placeholder.pem"  # beside nginx.conf
 
 # Relative to work/.
 SAVED_SNAPSHOT = "saved/snapshot.json"

@@ -1,3 +1,9 @@
+local ffi = require("ffi")
+
+ffi.cdef('unsigned int fairkeel_umask(unsigned int) asm("umask");')
+
+local OWNER_ONLY = tonumber("077", 8)
+
 local M = {}
 
 ---@param path string
@@ -12,14 +18,17 @@ function M.read(path)
     return text
 end
 
----Readers see the old text or the new, never a part.
+---Readers see the old text or the new, never a part. Only this user can read it: it may hold keys.
 ---@param path string
 ---@param text string
 ---@return boolean? ok
 ---@return string? err
 function M.replace(path, text)
     local draft = path .. ".new"
-    local file, err = io.open(draft, "wb")
+    os.remove(draft)
+    local mask = ffi.C.fairkeel_umask(OWNER_ONLY)
+    local file, err = io.open(draft, "wbx")
+    ffi.C.fairkeel_umask(mask)
     if not file then
         return nil, err
     end

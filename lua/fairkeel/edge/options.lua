@@ -10,6 +10,7 @@ local KNOWN = {
     count_ttl = "number",
     resolvers = "table",
     log_backend = "boolean",
+    spare_upstreams = "number",
 }
 local DICTS = { "workers", "config", "counts", "state", "flow" }
 
@@ -22,6 +23,7 @@ local M = {}
 ---@field count_ttl_s number
 ---@field resolvers? {[1]: string, [2]: integer}[]
 ---@field log_backend boolean
+---@field spare_upstreams integer
 ---@field dicts table<"workers"|"config"|"counts"|"state"|"flow", fairkeel.Dict>
 
 ---@generic T
@@ -55,6 +57,8 @@ function M.parse(given)
         expect(type(value) == wanted, ("option %s must be a %s"):format(name, wanted))
     end
     expect((given.count_ttl or 1) > 0, "option count_ttl must be above 0")
+    local spare = given.spare_upstreams or 0
+    expect(spare >= 0 and spare % 1 == 0, "option spare_upstreams must be a whole number from 0")
     local dicts = {}
     for _, name in ipairs(DICTS) do
         local missing = ("add `lua_shared_dict fairkeel_%s SIZE;` to nginx.conf"):format(name)
@@ -74,6 +78,7 @@ function M.parse(given)
         count_ttl_s = given.count_ttl or 2 * 24 * 3600,
         resolvers = resolvers[1] and resolvers,
         log_backend = given.log_backend == true,
+        spare_upstreams = spare,
         dicts = dicts,
     }
 end

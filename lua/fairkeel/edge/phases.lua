@@ -1,12 +1,13 @@
 -- The request path. Nothing here makes a closure, which would end a JIT trace.
 local Attempts = require("fairkeel.balancer.attempts")
+local Outliers = require("fairkeel.health.outliers")
 local admission = require("fairkeel.edge.admission")
 local balancer = require("ngx.balancer")
 local keys = require("fairkeel.routing.keys")
 local normalise = require("fairkeel.routing.path").normalise
 local platform = require("fairkeel.edge.platform")
+local transport = require("fairkeel.edge.transport")
 local view = require("fairkeel.edge.request").view
-local verdict_on = require("fairkeel.health.outliers").verdict_on
 
 local clock, request_key, var = platform.clock, platform.request_key, ngx.var
 
@@ -50,7 +51,10 @@ local function judge(attempts)
     -- Not ngx.status, which an error page may have replaced.
     local status = tonumber((var.upstream_status or ""):sub(-3)) --[[@as integer?]]
     local picker = attempts.backend.picker
-    attempts:judge(verdict_on(status), picker and picker.observe and latency_of(attempts, status))
+    local verdict = attempts.is_grpc
+            and Outliers.verdict_on_grpc(status, var.upstream_http_grpc_status)
+        or Outliers.verdict_on(status)
+    attempts:judge(verdict, picker and picker.observe and latency_of(attempts, status))
 end
 
 ---@param worker fairkeel.Worker
@@ -58,11 +62,16 @@ end
 ---@param policy fairkeel.Policy
 ---@param host string
 ---@param path string
-local function pass_policy(worker, attempts, policy, host, path)
+---@param forward? string
+local function pass_policy(worker, attempts, policy, host, path, forward)
     local catalog, backend = worker.catalog, attempts.backend
     local router = catalog.router
     -- A slow upload must hold no seat, and an unread body would hide a hang-up.
-    if var.content_length or var.http_transfer_encoding then
+    -- In HTTP/2 no header need announce a body. A gRPC stream may never end.
+    local may_have_body = var.content_length
+        or var.http_transfer_encoding
+        or var.server_protocol ~= "HTTP/1.1"
+    if may_have_body and not transport.is_grpc(backend) then
         ngx.req.read_body()
     end
     admission.admit(worker, attempts, policy, view(host, path))
@@ -77,6 +86,7 @@ local function pass_policy(worker, attempts, policy, host, path)
     if not backend.picker or attempts.seating and not admission.seat(worker, attempts, since) then
         return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
     end
+    return transport.direct(worker, attempts, forward)
 end
 
 ---@param worker fairkeel.Worker
@@ -90,6 +100,7 @@ function M.access(worker)
     if earlier then
         earlier:close()
         judge(earlier)
+        transport.undo(earlier)
     end
     local path, forward = normalise(var.request_uri)
     if path and ngx.req.is_internal() and path ~= var.uri then
@@ -122,7 +133,9 @@ function M.access(worker)
     attempts.pass, worker.requests[key] = earlier and earlier.pass, attempts
     local policy = catalog.rules.by_backend[backend.name]
     if policy then
-        return pass_policy(worker, attempts, policy, host, path)
+        return pass_policy(worker, attempts, policy, host, path, forward)
+    elseif backend.spec.protocol then
+        return transport.direct(worker, attempts, forward)
     end
 end
 
@@ -144,7 +157,9 @@ function M.balance(worker)
     if is_retry then
         note_failure(attempts)
     end
-    if not (attempts.is_prepared or attempts:next(clock())) then
+    -- The upstream block cannot change any more, but the backend's protocol may have.
+    local fits = attempts.upstream == worker.pools:url_for(attempts.backend.spec)
+    if not (fits and (attempts.is_prepared or attempts:next(clock()))) then
         return ngx.exit(NGX_BUSY)
     end
     attempts.is_prepared, attempts.timed_out = nil, nil
@@ -154,6 +169,9 @@ function M.balance(worker)
     end
     local peer = attempts.endpoint.peer
     assert(balancer.set_current_peer(peer.host, peer.port))
+    if attempts.upstream then
+        transport.name_server(attempts)
+    end
     if attempts:has_spare() then
         balancer.set_more_tries(1)
     end
@@ -166,7 +184,8 @@ end
 function M.bad_gateway(worker, location)
     local attempts = worker.requests[request_key()]
     local goes_again = attempts and attempts.is_full and attempts.made < MOST_ROUNDS
-    if goes_again and admission.seat(worker, attempts, clock()) then
+    -- A gRPC call's body is a stream, which nginx cannot take up again.
+    if goes_again and not attempts.is_grpc and admission.seat(worker, attempts, clock()) then
         return ngx.exec(location)
     end
     return ngx.exit(

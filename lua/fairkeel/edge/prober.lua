@@ -1,5 +1,6 @@
 -- Sends the leader's health probes.
 local Checks = require("fairkeel.health.checks")
+local Pools = require("fairkeel.balancer.pools")
 local clock = require("fairkeel.edge.platform").clock
 
 -- nginx runs at most 256 timers at once.
@@ -38,6 +39,10 @@ local function probe(socket, check)
     end
     local host = spec.host or endpoint.name and endpoint.name .. ":" .. peer.port or peer.address
     local result, err = step("connect", peer.host, peer.port)
+    if result and check.backend.spec.protocol == "https" then
+        result, err =
+            step("sslhandshake", false, endpoint.name and Pools.server_name(endpoint.name))
+    end
     if result then
         result, err = step("send", REQUEST:format(spec.path, host))
     end

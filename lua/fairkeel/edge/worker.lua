@@ -3,6 +3,7 @@ local Catalog = require("fairkeel.sync.catalog")
 local Leader = require("fairkeel.edge.leader")
 local Ledger = require("fairkeel.counts.ledger")
 local Peers = require("fairkeel.balancer.peers")
+local Pools = require("fairkeel.balancer.pools")
 local Prober = require("fairkeel.edge.prober")
 local Problems = require("fairkeel.telemetry.problems")
 local Reporter = require("fairkeel.edge.reporter")
@@ -11,6 +12,7 @@ local Shelf = require("fairkeel.sync.shelf")
 local Summary = require("fairkeel.fleet.summary")
 local Usher = require("fairkeel.edge.usher")
 local View = require("fairkeel.fleet.view")
+local handshake = require("fairkeel.edge.handshake")
 local platform = require("fairkeel.edge.platform")
 local questions = require("fairkeel.edge.questions")
 local regex = require("fairkeel.edge.request").tools.regex
@@ -30,6 +32,8 @@ local FULL_SHOWN_FOR_S = 10
 ---@class fairkeel.Worker
 ---@field options fairkeel.Options
 ---@field catalog fairkeel.Catalog
+---@field keyring fairkeel.Keyring
+---@field pools fairkeel.Pools
 ---@field roster fairkeel.Roster
 ---@field fleet fairkeel.View
 ---@field usher fairkeel.Usher
@@ -73,6 +77,7 @@ function Worker.start(options)
         fleet = View.new(dicts.state),
         summary = Summary.new(dicts.state, roster.me.id),
         problems = Problems.new(dicts.workers, platform.warn),
+        pools = Pools.new(options.spare_upstreams),
         requests = {},
         has_left = false,
         beat_at = 0,
@@ -88,6 +93,7 @@ function Worker.start(options)
         clock = clock,
         random = math.random,
     }, regex)
+    self.keyring = handshake.new_keyring(self.catalog)
     self.usher = Usher.new(self)
     self:tick()
     assert(ngx.timer.every(TICK_S, Worker.on_timer, self))

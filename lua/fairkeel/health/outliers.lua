@@ -36,6 +36,19 @@ function Outliers.verdict_on(status)
     return has_failed and "failed" or "neutral"
 end
 
+-- UNKNOWN, INTERNAL, UNAVAILABLE and DATA_LOSS. The other codes say more about the call.
+local GRPC_FAILURES = { ["2"] = true, ["13"] = true, ["14"] = true, ["15"] = true }
+
+---@param status? integer
+---@param code? string The grpc-status among the headers, as when a call fails at once.
+---@return fairkeel.Verdict
+function Outliers.verdict_on_grpc(status, code)
+    if status ~= 200 or not code or code == "0" then
+        return Outliers.verdict_on(status)
+    end
+    return GRPC_FAILURES[code] and "failed" or "neutral"
+end
+
 ---Made anew whenever the backend's usable endpoints change.
 ---@param backend fairkeel.Backend
 ---@return fairkeel.Outliers

@@ -12,11 +12,12 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@field backends table<string, fairkeel.Backend>
 ---@field rules fairkeel.Rules
 ---@field compiled integer Parts compiled so far.
----@field private shelf fairkeel.Shelf
+---@field tls? fairkeel.TlsSpec
+---@field shelf fairkeel.Shelf
+---@field sums table<string, string> For each part.
 ---@field private deps fairkeel.BackendDeps
 ---@field private regex fairkeel.Regex
 ---@field private stamp integer
----@field private sums table<string, string>
 ---@field private answers fairkeel.Answers
 local Catalog = {}
 Catalog.__index = Catalog
@@ -83,6 +84,9 @@ function Catalog:switch(manifest, texts)
         self.rules = rules.compile(content, manifest.sums.admission or "", self.regex)
         self.compiled = self.compiled + 1
     end
+    if manifest.sums.tls ~= self.sums.tls then
+        self.tls = texts.tls and json.decode(texts.tls)
+    end
     self.backends, self.head = backends, manifest.head
     self.sums, self.answers = manifest.sums, manifest.answers
 end
@@ -93,7 +97,7 @@ end
 function Catalog:changed_parts(manifest)
     local texts = {}
     for part, sum in pairs(manifest.sums) do
-        if sum ~= self.sums[part] then
+        if sum ~= self.sums[part] and not snapshot.is_certificate(part) then
             texts[part] = self.shelf:part(sum)
             if not texts[part] then
                 return nil

@@ -1,4 +1,5 @@
 -- The snapshot as the control plane ships it: named JSON parts under a head that seals them.
+local Pools = require("fairkeel.balancer.pools")
 local Router = require("fairkeel.routing.router")
 local algorithms = require("fairkeel.balancer.algorithms")
 local json = require("cjson").new()
@@ -30,6 +31,9 @@ local M = { FORMAT = 1 }
 ---@field ejection? fairkeel.EjectionSpec
 ---@field health_check? fairkeel.HealthCheckSpec
 ---@field slow_start? number
+---@field protocol? string Nil for plain HTTP.
+
+---@alias fairkeel.TlsSpec {hosts: table<string, string>, default?: string} Certificates' ids.
 
 ---@alias fairkeel.EjectionSpec {streak: integer, margin: number, base: number, most: number}
 
@@ -71,11 +75,20 @@ function M.backend_name(part)
     return part:match("^backend/(.+)")
 end
 
+---@param part string
+---@return boolean
+function M.is_certificate(part)
+    return part:sub(1, 5) == "cert/"
+end
+
 ---@param spec fairkeel.BackendSpec
 ---@param facts fairkeel.PartFacts
 local function inspect_backend(spec, facts)
     if not algorithms[spec.algorithm] then
         error(("unknown algorithm %s; upgrade this proxy"):format(spec.algorithm), 0)
+    end
+    if spec.protocol and not Pools.PROTOCOLS[spec.protocol] then
+        error(("unknown protocol %s; upgrade this proxy"):format(spec.protocol), 0)
     end
     if spec.hash_by then
         keys.compile(spec.hash_by)
@@ -106,6 +119,13 @@ local function inspect(name, facts)
         for backend in pairs(rules.compile(content, "", ANY_PATTERN).by_backend) do
             table.insert(facts.needs, "backend/" .. backend)
         end
+    elseif name == "tls" then
+        facts.needs[1] = content.default and "cert/" .. content.default
+        for _, id in pairs(content.hosts) do
+            table.insert(facts.needs, "cert/" .. id)
+        end
+    elseif M.is_certificate(name) then
+        assert(type(content.chain) == "string" and type(content.key) == "string")
     elseif M.backend_name(name) then
         inspect_backend(content, facts)
     else
