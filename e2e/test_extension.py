@@ -14,6 +14,7 @@ from e2e.harness.waiting import settles, until
 ROOT = Path(__file__).parent.parent
 (DOCUMENTED,) = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/extension.md").read_text(), re.S)
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
+WITHOUT_RESPONSE = {'header_filter_by_lua_block { require("fairkeel").response() }': ""}
 
 
 def own_nginx(lab, redis_url, edits=()):
