@@ -1,7 +1,12 @@
+from datetime import datetime
 from hashlib import md5
 
-from fairkeel.model.config import Backend, Config, Endpoint, Retry, Route
-from fairkeel.model.snapshot import digest_of, render
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairkeel.model.certificates import Certificate
+from fairkeel.model.config import Backend, Config, Endpoint, FlowPolicy, Retry, Route
+from fairkeel.model.snapshot import Renderer, digest_of, render
 
 ROUTES = (Route(path="/é", backend="api"), Route(host="*.a.example", backend="web"))
 ENDPOINTS = (Endpoint("db", 1, is_name=True), Endpoint("[::1]", 2, weight=0))
@@ -40,3 +45,34 @@ def test_an_endpoint_change_touches_only_its_backend_and_the_digest() -> None:
 def test_the_digest_covers_sorted_names_and_hashes() -> None:
     lines = f"a {md5(b'1').hexdigest()}\nb {md5(b'2').hexdigest()}\n"
     assert digest_of({"b": "2", "a": "1"}) == md5(lines.encode()).hexdigest()
+
+
+NAMES = st.sampled_from("abc")
+LIMITED = (Backend(flow_policy="p"), Backend(ENDPOINTS, flow_policy="p"), Backend(uses={"wan": 1}))
+CERTIFICATES = st.sampled_from([Certificate(it, it, (), datetime.max) for it in "xyz"])
+CONFIGS = st.builds(
+    Config,
+    routes=st.sampled_from([(), ROUTES, ROUTES[:1]]),
+    backends=st.dictionaries(NAMES, st.sampled_from([*BACKENDS.values(), *LIMITED])),
+    flow_policies=st.sampled_from(
+        [{"p": FlowPolicy(seats=seats, levels={}, schemas=())} for seats in (1, 2)]
+    ),
+    certificates=st.dictionaries(NAMES, CERTIFICATES),
+    default_certificate=st.none() | CERTIFICATES,
+)
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(CONFIGS, min_size=2, max_size=6))
+def test_a_renderer_gives_the_same_snapshots_whatever_it_rendered_before(configs) -> None:
+    renderer = Renderer()
+    snapshots = [renderer.render(config) for config in configs]
+    assert snapshots == [render(config) for config in configs]
+    assert all(each.digest == digest_of(each.parts) for each in snapshots)
+
+
+def test_a_renderer_does_not_encode_again_what_has_not_changed() -> None:
+    renderer = Renderer()
+    before = renderer.render(Config(ROUTES, BACKENDS)).parts
+    after = renderer.render(Config(ROUTES, BACKENDS | {"api": Backend()})).parts
+    assert [name for name in after if after[name] is not before[name]] == ["backend/api"]

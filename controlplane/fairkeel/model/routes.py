@@ -10,7 +10,7 @@ def build_routes(field: Field, defaults: Field) -> tuple[Route, ...]:
     routes = []
     claimed: dict[tuple[str, str, str], Field] = {}
     for item in field.items():
-        route = _route(item, defaults)
+        route = build_route(item, defaults)
         if not (item.is_sound and defaults["pathType"].is_sound):
             continue
         routes.append(route)
@@ -23,7 +23,7 @@ def build_routes(field: Field, defaults: Field) -> tuple[Route, ...]:
     return tuple(sorted(routes))
 
 
-def _route(item: Field, defaults: Field) -> Route:
+def build_route(item: Field, defaults: Field) -> Route:
     path_type = item["pathType"].choice(defaults["pathType"].choice(Route.path_type))
     path = item["path"].read(parse_route_path, Route.path)
     if path.endswith("*"):

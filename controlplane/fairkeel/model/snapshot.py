@@ -5,12 +5,13 @@ Equal configurations give equal bytes, which is how a change is told from none.
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from fairkeel.model.certificates import Certificate
 from fairkeel.model.config import Backend, Config, Ejection, Endpoint, HealthCheck, Key, Route
 from fairkeel.model.encoding import Object, encode, without_nulls
+from fairkeel.model.flow.in_use import limits_of
 from fairkeel.model.flow.snapshot import render_admission
 
 FORMAT = 1
@@ -23,18 +24,78 @@ class Snapshot:
 
 
 def render(config: Config) -> Snapshot:
-    routes = [_route(route) for route in sorted(config.routes)]
-    parts = {"routes": encode({"routes": routes})}
-    for name in sorted(config.backends):
-        parts[f"backend/{name}"] = encode(_backend(config.backends[name]))
-    if admission := render_admission(config):
-        parts["admission"] = encode(admission)
-    parts |= _tls_parts(config)
-    return Snapshot(parts, digest_of(parts))
+    return Renderer().render(config)
+
+
+class Renderer:
+    """Renders one configuration after another, encoding and hashing only what has changed."""
+
+    def __init__(self) -> None:
+        self._last: Config | None = None
+        self._parts: dict[str, str] = {}
+        self._lines: dict[str, str] = {}  # of the digest
+        self._routes: dict[Route, str] = {}
+        self._certificates: dict[Certificate, str] = {}
+        self._tls_parts: dict[str, str] = {}
+        self._limits: object = None
+
+    def render(self, config: Config) -> Snapshot:
+        last, self._last = self._last, config
+        if not last or config.routes != last.routes:
+            self._render_routes(config.routes)
+        self._render_backends(config.backends, last.backends if last else {})
+        if (limits := limits_of(config)) != self._limits:
+            self._limits, admission = limits, render_admission(config)
+            self._set("admission", encode(admission) if admission else None)
+        if not last or _tls_of(config) != _tls_of(last):
+            self._render_tls(config)
+        return Snapshot(dict(self._parts), _seal(self._lines.values()))
+
+    def _render_routes(self, routes: Iterable[Route]) -> None:
+        known = self._routes
+        self._routes = {it: known.get(it) or encode(_route(it)) for it in sorted(routes)}
+        self._set("routes", f'{{"routes":[{",".join(self._routes.values())}]}}')
+
+    def _render_backends(self, new: Mapping[str, Backend], old: Mapping[str, Backend]) -> None:
+        for name in old.keys() - new.keys():
+            self._set(f"backend/{name}", None)
+        for name in sorted(name for name, it in new.items() if it is not old.get(name)):
+            self._set(f"backend/{name}", encode(_backend(new[name])))
+
+    def _render_tls(self, config: Config) -> None:
+        # A certificate is named after its first host, so that its renewal changes no other part.
+        ids: dict[Certificate, str] = {}
+        hosts = {host: ids.setdefault(it, host) for host, it in sorted(config.certificates.items())}
+        default = config.default_certificate and ids.setdefault(config.default_certificate, "*")
+        known = self._certificates
+        self._certificates = {
+            it: known.get(it) or encode({"chain": it.chain, "key": it.key}) for it in ids
+        }
+        parts = {f"cert/{ids[it]}": text for it, text in self._certificates.items()}
+        if ids:
+            parts["tls"] = encode(without_nulls(hosts=hosts, default=default))
+        for name in self._tls_parts | parts:
+            self._set(name, parts.get(name))
+        self._tls_parts = parts
+
+    def _set(self, name: str, text: str | None) -> None:
+        if text is None:
+            self._parts.pop(name, None)
+            self._lines.pop(name, None)
+        elif text != self._parts.get(name):
+            self._parts[name], self._lines[name] = text, _line(name, text)
 
 
 def digest_of(parts: Mapping[str, str]) -> str:
-    return _md5("".join(sorted(f"{name} {_md5(text)}\n" for name, text in parts.items())))
+    return _seal(_line(name, text) for name, text in parts.items())
+
+
+def _line(name: str, text: str) -> str:
+    return f"{name} {_md5(text)}\n"
+
+
+def _seal(lines: Iterable[str]) -> str:
+    return _md5("".join(sorted(lines)))
 
 
 def _md5(text: str) -> str:
@@ -42,13 +103,8 @@ def _md5(text: str) -> str:
     return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
 
 
-def _tls_parts(config: Config) -> dict[str, str]:
-    # A certificate is named after its first host, so that its renewal changes no other part.
-    ids: dict[Certificate, str] = {}
-    hosts = {host: ids.setdefault(it, host) for host, it in sorted(config.certificates.items())}
-    default = config.default_certificate and ids.setdefault(config.default_certificate, "*")
-    parts = {f"cert/{name}": encode({"chain": it.chain, "key": it.key}) for it, name in ids.items()}
-    return parts | {"tls": encode(without_nulls(hosts=hosts, default=default))} if ids else {}
+def _tls_of(config: Config) -> object:
+    return config.certificates, config.default_certificate
 
 
 def _route(route: Route) -> Object:

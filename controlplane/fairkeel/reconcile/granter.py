@@ -10,13 +10,16 @@ from fairkeel.allocation.allocator import GRACE_S, Allocator, Outcome
 from fairkeel.allocation.figures import Figures
 from fairkeel.allocation.terms import Terms
 from fairkeel.model.config import Config
+from fairkeel.model.flow.in_use import limits_of
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.reconcile.terms import terms_of
 from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.figures import write_figures
 from fairkeel.store.grants import GrantStore, Mark, Reading, changes_to
 from fairkeel.store.reports import Reports
 
 STEP_EVERY_S = 0.1
+SHARE_FIGURES_EVERY_S = 0.25
 PAUSE_AFTER_FAULT_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -34,17 +37,20 @@ class Granter:
     ) -> None:
         self.figures: Figures | None = None  # of the last round, if that allocated
 
+        self._connection = connection
         self._store = GrantStore(connection)
         self._holder = holder
         self._publisher = publisher
         self._clock = clock
         self._reports = Reports()
         self._config: Config | None = None
+        self._limits: object = None
         self._terms = Terms()
         self._allocator: Allocator | None = None
         # Whether Redis is known to hold every grant that is in force.
         self._knows_all = alone
         self._idle_since: float | None = None
+        self._share_at = 0.0
         # What Redis is known to have held.
         self._mark = Mark()
         self._had_fields = False
@@ -85,7 +91,9 @@ class Granter:
             self._idle_since = None
             return False
         if config is not self._config:
-            self._config, self._terms = config, terms_of(config)
+            self._config, limits = config, limits_of(config)
+            if limits != self._limits:
+                self._limits, self._terms = limits, terms_of(config)
         if not (self._terms.policies or self._terms.budgets):
             self._idle_since = self._idle_since or self._clock()
             return False
@@ -108,6 +116,9 @@ class Granter:
         is_ours = reading.mark.writer == self._holder
         if (changes or not is_ours) and not await self._write(reading, changes):
             return None
+        if self._terms.budgets and self._clock() >= self._share_at:
+            self._share_at = self._clock() + SHARE_FIGURES_EVERY_S
+            await write_figures(self._connection, self._holder, outcome.figures)
         return outcome.figures
 
     def _allocator_for(self, reading: Reading) -> Allocator | None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from fairkeel.model.config import Config
 from fairkeel.model.overrides import Key, Override, merge
-from fairkeel.model.snapshot import FORMAT, Snapshot, render
+from fairkeel.model.snapshot import FORMAT, Renderer, Snapshot
 from fairkeel.reconcile import plan
 from fairkeel.reconcile.desired import Desired
 from fairkeel.reconcile.tracked import Tracked
@@ -43,6 +43,7 @@ class Publisher:
         self._lease = lease
         self._desired = desired
         self._tracked = tracked
+        self._renderer = Renderer()
         self._rendered_from: tuple[Config, dict[Key, Override]] | None = None
         self._defer_until: float | None = None
         self._written: Stored | None = None
@@ -95,6 +96,10 @@ class Publisher:
     async def _round(self, verify: bool) -> None:
         found = await self._store.read_head()
         await self._tracked.sync(verify=verify)
+        if not self._desired.is_known:
+            # It leaves the lease, and the last snapshot, to a control plane that knows more.
+            self.head = found or self.head
+            return
         if self._defers(found) or not await self._lease.hold():
             self._become("standby")
             self.head = found or self.head
@@ -122,7 +127,7 @@ class Publisher:
         if not self.wanted or inputs != self._rendered_from:
             # In a thread, so that a large configuration does not hold up the admin API.
             config = await asyncio.to_thread(merge, *inputs)
-            self.wanted = await asyncio.to_thread(render, config)
+            self.wanted = await asyncio.to_thread(self._renderer.render, config)
             self.config, self._rendered_from = config, inputs
         return self.wanted, revision
 
@@ -136,8 +141,8 @@ class Publisher:
         text = stored.head_text
         if changes or stored.head != head:
             # Until the write is confirmed, what Redis holds is unknown.
-            self._written = None
-            base = plan.base_of(stored)
+            is_ours, self._written = stored is self._written, None
+            base = stored.head.digest if is_ours and stored.head else plan.base_of(stored)
             if not await self._store.write(head, replaces=text, base=base, changes=changes):
                 return
             text = head.encode()

@@ -25,3 +25,13 @@ def policies_in_use(config: Config) -> dict[str, InUse]:
         name: InUse(config.flow_policies.get(name, _IMPLICIT), frozenset(backends))
         for name, backends in users.items()
     }
+
+
+def limits_of(config: Config) -> object:
+    """Equal for configurations that limit requests alike, and quick to compare."""
+    users = {
+        name: (it.flow_policy, it.uses, it.allocation)
+        for name, it in config.backends.items()
+        if it.flow_policy or it.uses
+    }
+    return users, config.flow_policies, config.budgets
