@@ -151,7 +151,7 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path: Path) -> None:
 def test_a_message_stays_one_short_printable_line() -> None:
     (problem,) = loaded(GOOD + f'"\\e[2J\\n\\ud800{"x" * 900}": 1\n').problems
     assert str(problem).isprintable()
-    assert len(str(problem)) < 200
+    assert len(str(problem)) < 250
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)

@@ -6,6 +6,7 @@ from fairkeel.model.address import Address, parse_address
 from fairkeel.model.budgets.fields import build_allocation, build_uses
 from fairkeel.model.config import Backend, Endpoint
 from fairkeel.model.field import Field
+from fairkeel.model.health import check_probe_protocol
 from fairkeel.model.names import check_name
 from fairkeel.model.settings import build_settings, check_hashing, check_retry_timeout
 
@@ -19,6 +20,7 @@ def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
         settings = build_settings(entry, base)
         check_retry_timeout(settings, entry, defaults)
         check_hashing(settings, entry, defaults)
+        check_probe_protocol(settings, entry)
         backends[name] = replace(
             settings,
             endpoints=_endpoints(entry["endpoints"]),

@@ -2,6 +2,7 @@
 
 from fairkeel.model.backends import build_backends
 from fairkeel.model.budgets.fields import build_budgets, check_budgets
+from fairkeel.model.certificate_list import build_certificate_files
 from fairkeel.model.config import Config
 from fairkeel.model.field import Field, Finding, Report
 from fairkeel.model.flow.policies import build_policies, check_policy_references
@@ -22,6 +23,7 @@ def build(document: object) -> tuple[Config | None, tuple[Finding, ...]]:
         backends=build_backends(backends, defaults),
         flow_policies=build_policies(root["flowPolicies"]),
         budgets=build_budgets(root["budgets"]),
+        certificate_files=build_certificate_files(root["certificates"]),
     )
     check_budgets(config, root)
     check_policy_references(root["flowPolicies"], backends, defaults)

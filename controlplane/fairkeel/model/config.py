@@ -173,6 +173,14 @@ class FlowPolicy:
 
 
 @dataclass(frozen=True)
+class CertificateFiles:
+    cert: str
+    key: str
+    hosts: frozenset[str] | None = None  # None for the certificate's own names
+    is_default: bool = False
+
+
+@dataclass(frozen=True)
 class Config:
     routes: tuple[Route, ...]
     backends: Mapping[str, Backend]  # by name
@@ -180,3 +188,4 @@ class Config:
     budgets: Mapping[str, Budget] = field(default_factory=dict)
     certificates: Mapping[str, Certificate] = field(default_factory=dict)  # by host or *.wildcard
     default_certificate: Certificate | None = None
+    certificate_files: tuple[CertificateFiles, ...] = ()  # a file source fills the two above

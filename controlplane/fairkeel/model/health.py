@@ -2,7 +2,7 @@
 
 import re
 
-from fairkeel.model.config import Ejection, HealthCheck
+from fairkeel.model.config import Backend, Ejection, HealthCheck
 from fairkeel.model.field import Field
 from fairkeel.model.problem import quoted
 from fairkeel.model.units import duration_between
@@ -39,6 +39,14 @@ def build_health_check(field: Field, base: HealthCheck) -> HealthCheck:
         unhealthy_after=field["unhealthyAfter"].read(int, base.unhealthy_after),
         healthy_after=field["healthyAfter"].read(int, base.healthy_after),
     )
+
+
+def check_probe_protocol(backend: Backend, field: Field) -> None:
+    if backend.health_check.enabled and backend.protocol in ("grpc", "grpcs") and field.is_sound:
+        field["healthCheck"].error(
+            "health checks speak HTTP/1.1, which a gRPC backend does not; "
+            'write "healthCheck: {enabled: false}", and rely on outlierEjection'
+        )
 
 
 def _parse_target(text: str) -> str:

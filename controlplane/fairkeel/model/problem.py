@@ -31,6 +31,9 @@ def printable(text: str) -> str:
 
 def shortened(text: str) -> str:
     """A user's text, made fit to stand inside a one-line message."""
+    before, marker, _ = text.partition("PRIVATE KEY-----")
+    if marker:  # as when a key is given in place of a path, or of the configuration
+        text = f"{before}{marker}..."
     if len(text) > _LONGEST_VALUE:
         text = text[: _LONGEST_VALUE - 3] + "..."
     return printable(text)

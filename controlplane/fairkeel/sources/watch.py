@@ -2,76 +2,73 @@
 
 File system events only say when to look. Whether anything changed is decided by stat, through
 any symlinks, so every way of replacing a file is one case and its neighbours cost no parsing.
+The certificates that it names lie in many folders, and are polled.
 """
 
 import asyncio
 import logging
 import os
-import stat
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from pathlib import Path
-from typing import NamedTuple
 
 from watchfiles import awatch
 
-from fairkeel.sources.file import Loaded, parse, read
+from fairkeel.sources.file import Loaded, parse, read, with_certificates
+from fairkeel.sources.stamp import QUIET_S, Stamp, stamp_of
 
 log = logging.getLogger(__name__)
 # It announces every event in the folder, which never ends if our own log is there.
 logging.getLogger("watchfiles").setLevel(logging.WARNING)
 
-_QUIET_S = 0.05
 _LONGEST_HOLD_OFF_S = 1.0
 # For changes that raise no event in the folder, as with a bind-mounted file or NFS.
 _BACKSTOP_MS = 500
 _EVENT_BATCH_MS = 25
-
-
-class _Stamp(NamedTuple):
-    identity: tuple[int, int]
-    is_pipe: bool
-    size: int
-    mtime_ns: int
-    ctime_ns: int
+# A busy folder wakes us often, and there may be thousands of certificates.
+_LEAST_POLL_PAUSE_S = 0.25
 
 
 async def watch(path: Path, since: Loaded) -> AsyncGenerator[Loaded, None]:
     """Yield each result that differs from the one before it, starting from `since`."""
-    last = since
+    last, poll_at = since, 0.0
     async with aclosing(_contents(path)) as contents:
         async for content in contents:
             if isinstance(content, bytes):
                 content = await asyncio.to_thread(parse, content, str(path))
-            if content != last:
-                last = content
+            if content is None and (not last.pairs or time.monotonic() < poll_at):
+                continue
+            poll_at = time.monotonic() + _LEAST_POLL_PAUSE_S
+            before = last
+            last = await asyncio.to_thread(
+                with_certificates, content or last, path.parent, last.pairs
+            )
+            if last != before:
                 yield last
 
 
-async def _contents(path: Path) -> AsyncGenerator[bytes | Loaded, None]:
-    last_stamp: _Stamp | None = None
+async def _contents(path: Path) -> AsyncGenerator[bytes | Loaded | None, None]:
+    """Yield at every wake-up: None if the file is as it was."""
+    last_stamp: Stamp | None = None
     last_content: bytes | Loaded | None = None
     async with aclosing(_wake_ups(path)) as wake_ups:
         async for _ in wake_ups:
-            stamp = _stamp(path)
-            if stamp and stamp.is_pipe:  # as from `<(command)`: it can be read only once
-                continue
-            if stamp == last_stamp and isinstance(last_content, bytes):
-                continue
-            last_stamp, content = await _read_when_quiet(path)
-            if content != last_content:
-                last_content = content
-                yield content
+            stamp, content = stamp_of(path), last_content
+            is_pipe = stamp and stamp.is_pipe  # as from `<(command)`: it can be read only once
+            if not is_pipe and not (stamp == last_stamp and isinstance(content, bytes)):
+                last_stamp, content = await _read_when_quiet(path)
+            yield None if content == last_content else content
+            last_content = content
 
 
-async def _read_when_quiet(path: Path) -> tuple[_Stamp | None, bytes | Loaded]:
+async def _read_when_quiet(path: Path) -> tuple[Stamp | None, bytes | Loaded]:
     deadline = time.monotonic() + _LONGEST_HOLD_OFF_S
     while True:
-        before = _stamp(path)
-        await asyncio.sleep(_QUIET_S)
+        before = stamp_of(path)
+        await asyncio.sleep(QUIET_S)
         content = await asyncio.to_thread(read, path)
-        after = _stamp(path)
+        after = stamp_of(path)
         if after == before:
             return before, content
         # A file that is forever being renamed over never goes quiet, but is always whole.
@@ -116,18 +113,4 @@ def _events(folders: dict[str, tuple[int, int]]) -> AsyncGenerator[object, None]
 def _folders(path: Path) -> dict[str, tuple[int, int]]:
     """The folders of the name and of its target, with their identities, as either can move."""
     names = {os.path.realpath(path.parent), os.path.dirname(os.path.realpath(path))}
-    return {name: stamp.identity for name in names if (stamp := _stamp(Path(name)))}
-
-
-def _stamp(path: Path) -> _Stamp | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return _Stamp(
-        identity=(status.st_dev, status.st_ino),
-        is_pipe=stat.S_ISFIFO(status.st_mode),
-        size=status.st_size,
-        mtime_ns=status.st_mtime_ns,
-        ctime_ns=status.st_ctime_ns,
-    )
+    return {name: stamp.identity for name in names if (stamp := stamp_of(Path(name)))}

@@ -44,13 +44,13 @@ function Keyring:find(name)
             return nil
         end
         local sum = catalog.sums["cert/" .. id]
-        local parsed, err = self.cache:get(sum), nil
-        if parsed then
-            return id, parsed
+        local cached = self.cache:get(sum)
+        if cached then
+            return id, cached
         end
         local text = catalog.shelf:part(sum)
         if text then
-            parsed, err = self.parse(text)
+            local parsed, err = self.parse(text)
             if parsed then
                 self.cache:set(sum, parsed)
             end
