@@ -24,6 +24,14 @@ paths:
         "200": {description: The document, content: {application/json: {schema: {type: object}}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Fleet-wide demand and budgets, for Prometheus; a standby has none
+      responses:
+        "200": {description: The metrics, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/status:
     get:
       operationId: getStatus
@@ -87,6 +95,65 @@ paths:
         "504": {$ref: "#/components/responses/TimedOut"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/budgets:
+    get:
+      operationId: listBudgets
+      summary: Each budget's limit, and the use, demand and grants of all that share it
+      responses:
+        "200":
+          description: The figures, which are up to half a second old
+          content: {application/json: {schema: {$ref: "#/components/schemas/BudgetList"}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: setBudgets
+      summary: Sets limits, costs and shares in one step, and leaves the others as they are
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SetBudgets"}}}
+      responses:
+        "200": {$ref: "#/components/responses/BudgetsChanged"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/budgets/clear:
+    post:
+      operationId: clearBudgets
+      summary: Goes back to the configured limits, costs and shares in one step
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ClearBudgets"}}}
+      responses:
+        "200": {$ref: "#/components/responses/BudgetsChanged"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/consumers:
+    post:
+      operationId: renewConsumer
+      summary: Joins as a consumer of budgets, or renews; due at least once a second
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RenewConsumer"}}}
+      responses:
+        "200":
+          description: The grant in force. The first comes with a renewal, not with the joining
+          content: {application/json: {schema: {$ref: "#/components/schemas/Renewal"}}}
+        "410":
+          description: The grant was lost by 3 s of silence, or released. Stop its work
+          content: {application/json: {schema: {$ref: "#/components/schemas/Lost"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/consumers/release:
+    post:
+      operationId: releaseConsumer
+      summary: Gives a grant back at once, when all of its work has ended
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}
+      responses:
+        "200":
+          description: It is released, or there was none
+          content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}
+        default: {$ref: "#/components/responses/Error"}
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -95,6 +162,9 @@ components:
     Done:
       description: The change is stored, and any wait has succeeded
       content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+    BudgetsChanged:
+      description: The change is stored
+      content: {application/json: {schema: {$ref: "#/components/schemas/BudgetChange"}}}
     Superseded:
       description: The change was stored, but a part of it expired or was replaced during the wait
       content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
@@ -228,6 +298,159 @@ components:
                   active: {type: integer}
                   proxies: {$ref: "#/components/schemas/Counts"}
 
+    SetBudgets:
+      type: object
+      additionalProperties: false
+      required: [settings]
+      properties:
+        settings:
+          description: >-
+            Values by limit/BUDGET, cost/BACKEND/BUDGET or share/BACKEND, in the ranges that they
+            have in the file.
+          type: object
+          minProperties: 1
+          additionalProperties: {type: number}
+        ttl:
+          description: From 1s to 365d. Without it, the values stay until they are cleared.
+          type: string
+          examples: [10m]
+
+    ClearBudgets:
+      description: Has either "settings" or "all".
+      type: object
+      additionalProperties: false
+      properties:
+        settings: {type: array, minItems: 1, items: {type: string, examples: [limit/wan]}}
+        all: {enum: [true]}
+
+    Settings:
+      type: array
+      items:
+        type: object
+        required: [name, value, configured, expires, expiresIn]
+        properties:
+          name: {type: string, examples: [limit/wan]}
+          value: {description: "After a clear, the configured one.", type: [number, "null"]}
+          configured: {description: Null if the file lacks it., type: [number, "null"]}
+          expires: {$ref: "#/components/schemas/Expires"}
+          expiresIn: {$ref: "#/components/schemas/ExpiresIn"}
+    Misfits: {description: What does not fit the limits now., type: array, items: {type: string}}
+
+    BudgetChange:
+      type: object
+      required: [state, settings, warnings]
+      properties:
+        state: {enum: [stored]}
+        settings: {$ref: "#/components/schemas/Settings"}
+        warnings: {$ref: "#/components/schemas/Misfits"}
+
+    BudgetList:
+      type: object
+      required: [allocating, budgets, backends, consumers, settings, damaged, warnings]
+      properties:
+        allocating: {description: "If no control plane is, the totals are null.", type: boolean}
+        budgets:
+          type: object
+          additionalProperties:
+            type: object
+            required: [policy, limit, use, demand, granted]
+            properties:
+              policy: {enum: [fair, priority]}
+              limit: {type: number}
+              use: {description: The cost of what is running., type: [number, "null"]}
+              demand: {description: The cost of what runs or waits., type: [number, "null"]}
+              granted: {description: The cost of all grants., type: [number, "null"]}
+        backends:
+          type: object
+          additionalProperties:
+            $ref: "#/components/schemas/Claim"
+            required: [proxies]
+            properties:
+              proxies:
+                description: By the proxy's name.
+                type: object
+                additionalProperties:
+                  type: object
+                  required: [running, demand, granted]
+                  additionalProperties: {type: integer}
+        consumers:
+          type: array
+          items:
+            $ref: "#/components/schemas/Claim"
+            required: [id, name]
+            properties: {id: {type: string}, name: {type: string}}
+        settings: {$ref: "#/components/schemas/Settings"}
+        damaged: {description: The stored settings that cannot be read., type: array}
+        warnings: {$ref: "#/components/schemas/Misfits"}
+
+    Claim:
+      description: Counts are in requests, or in a consumer's units.
+      type: object
+      required: [uses, share, min, max, priority, running, demand, allowed, granted]
+      properties:
+        uses: {type: object, additionalProperties: {type: number}}
+        share: {type: number}
+        min: {type: integer}
+        max: {type: [integer, "null"]}
+        priority: {type: integer}
+        running: {type: [integer, "null"]}
+        demand: {description: Running or waiting., type: [integer, "null"]}
+        allowed: {description: The part of the demand that limits allow., type: [integer, "null"]}
+        granted: {type: [integer, "null"]}
+
+    RenewConsumer:
+      type: object
+      additionalProperties: false
+      required: [name, uses]
+      properties:
+        name: {description: Need not be unique., type: string, minLength: 1, maxLength: 128}
+        uses:
+          description: The cost of one unit, by budget. A unit takes all of them or none.
+          type: object
+          minProperties: 1
+          additionalProperties: {type: number}
+        demand:
+          description: Units wanted, those that are running included.
+          $ref: "#/components/schemas/Units"
+          default: 1
+        running: {$ref: "#/components/schemas/Units", default: 0}
+        share: {type: number, default: 1}
+        min: {$ref: "#/components/schemas/Units", default: 0}
+        max: {$ref: "#/components/schemas/Units"}
+        priority: {type: integer, minimum: -1000000, maximum: 1000000, default: 0}
+        id: {description: That of the last answer. Leave it out to join., type: string}
+        grant:
+          description: That of the last answer, which the consumer now keeps to.
+          $ref: "#/components/schemas/Grant"
+    Units: {type: integer, minimum: 0, maximum: 1000000}
+    Grant:
+      type: object
+      additionalProperties: false
+      required: [epoch, units]
+      properties:
+        epoch: {type: integer, minimum: 0, maximum: 10000000000000}
+        units:
+          description: Start no unit while this many are running.
+          type: integer
+          minimum: 0
+          maximum: 10000000000000
+    Renewal:
+      type: object
+      required: [id, grant, warnings]
+      properties:
+        id: {type: string}
+        grant: {$ref: "#/components/schemas/Grant"}
+        warnings: {$ref: "#/components/schemas/Misfits"}
+    Lost:
+      type: object
+      required: [error, lost]
+      properties: {error: {type: string}, lost: {enum: [true]}}
+    Release:
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties: {id: {type: string}}
+
     Error:
       type: object
       required: [error]
@@ -323,6 +546,16 @@ components:
       required: [role, snapshot, config, redis, overrides, fleet, backends, routes]
       properties:
         role: {enum: [publisher, standby]}
+        standbys:
+          type: array
+          items:
+            type: object
+            required: [name, differs]
+            properties:
+              name: {description: Its host's name and its admin address., type: string}
+              differs:
+                description: Whether its configuration is not the publisher's; null until known.
+                type: [boolean, "null"]
         snapshot:
           type: [object, "null"]
           properties:
@@ -373,6 +606,17 @@ components:
           type: [object, "null"]
           additionalProperties: {$ref: "#/components/schemas/PolicyStatus"}
         routes: {type: integer}
+        certificates:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [hosts, default, names, expires]
+            properties:
+              hosts: {description: Those that get it., type: array, items: {type: string}}
+              default: {type: boolean}
+              names: {description: Those that it holds., type: array, items: {type: string}}
+              expires: {type: string, format: date-time}
 
     EndpointStatus:
       type: object

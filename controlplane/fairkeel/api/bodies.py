@@ -19,6 +19,7 @@ _TYPE_NAMES = {
     "array": "an array",
     "string": "a string",
     "integer": "a whole number",
+    "number": "a number",
 }
 
 
@@ -71,7 +72,7 @@ def _explain(error: ValidationError) -> BadField:
         case "required":
             name = next(name for name in schema["required"] if name not in value)
             return BadField(_field([*path, name]), "this required field is missing")
-        case "minItems":
+        case "minItems" | "minProperties" | "minLength":
             return BadField(_field(path), "must not be empty")
         case "maxLength":
             return BadField(_field(path), f"is longer than {schema['maxLength']} characters")

@@ -8,10 +8,11 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from fairkeel.api import openapi, weights
+from fairkeel.api import budgets, consumers, openapi, weights
 from fairkeel.api.bodies import MAX_BODY_BYTES, BadField
 from fairkeel.api.explain import explain
 from fairkeel.api.guard import guard
+from fairkeel.api.metrics import get_metrics
 from fairkeel.api.status import get_status
 from fairkeel.reconcile.plane import Plane
 from fairkeel.store.connection import NewerFormat, StoreError
@@ -24,11 +25,17 @@ def make_app(plane: Plane, *, token: str | None) -> web.Application:
         [
             web.get("/healthz", _get_health),
             web.get("/openapi.json", _get_openapi),
+            web.get("/metrics", partial(get_metrics, plane)),
             web.get("/v1/status", partial(get_status, plane)),
             web.post("/v1/explain", partial(explain, Questions(plane.connection))),
             web.get("/v1/weights", partial(weights.list_weights, plane)),
             web.post("/v1/weights", partial(weights.set_weights, plane)),
             web.post("/v1/weights/clear", partial(weights.clear_weights, plane)),
+            web.get("/v1/budgets", partial(budgets.list_budgets, plane)),
+            web.post("/v1/budgets", partial(budgets.set_settings, plane)),
+            web.post("/v1/budgets/clear", partial(budgets.clear_settings, plane)),
+            web.post("/v1/consumers", partial(consumers.renew_consumer, plane)),
+            web.post("/v1/consumers/release", partial(consumers.release_consumer, plane)),
         ]
     )
     return app

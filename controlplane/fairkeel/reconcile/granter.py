@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from fairkeel.allocation.allocator import GRACE_S, Allocator, Outcome
+from fairkeel.allocation.allocator import Allocator, Outcome
 from fairkeel.allocation.figures import Figures
+from fairkeel.allocation.messages import Fleet, Grants
 from fairkeel.allocation.terms import Terms
 from fairkeel.model.config import Config
-from fairkeel.model.flow.in_use import limits_of
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.reconcile.terms import terms_of
 from fairkeel.store.connection import Connection, StoreError
@@ -41,15 +41,13 @@ class Granter:
         self._store = GrantStore(connection)
         self._holder = holder
         self._publisher = publisher
+        self._alone = alone
         self._clock = clock
         self._reports = Reports()
         self._config: Config | None = None
         self._limits: object = None
         self._terms = Terms()
         self._allocator: Allocator | None = None
-        # Whether Redis is known to hold every grant that is in force.
-        self._knows_all = alone
-        self._idle_since: float | None = None
         self._share_at = 0.0
         # What Redis is known to have held.
         self._mark = Mark()
@@ -74,8 +72,14 @@ class Granter:
 
     async def round(self) -> bool:
         """False if there is nothing to allocate, or that is another control plane's job."""
-        if not self._is_on_duty():
+        config = self._publisher.config
+        if self._publisher.role != "publisher" or config is None:
             self._allocator, self.figures = None, None
+            return False
+        if config is not self._config:
+            self._config, self._terms = config, terms_of(config)
+        if not (self._terms.policies or self._terms.budgets):
+            self._idle()
             return False
         try:
             self.figures = await self._allocate()
@@ -85,23 +89,13 @@ class Granter:
             self._allocator.step(self._clock(), self._terms, None)
         return True
 
-    def _is_on_duty(self) -> bool:
-        config = self._publisher.config
-        if self._publisher.role != "publisher" or config is None:
-            self._idle_since = None
-            return False
-        if config is not self._config:
-            self._config, limits = config, limits_of(config)
-            if limits != self._limits:
-                self._limits, self._terms = limits, terms_of(config)
-        if not (self._terms.policies or self._terms.budgets):
-            self._idle_since = self._idle_since or self._clock()
-            return False
-        # No grant is in force where nothing has been limited, so a first policy needs no grace.
-        if self._idle_since and self._clock() - self._idle_since >= GRACE_S:
-            self._knows_all = True
-        self._idle_since = None
-        return True
+    def _idle(self) -> None:
+        """Where nothing is limited nobody holds a grant, so a first policy meets no grace."""
+        self.figures = None
+        if self._allocator is None:
+            self._allocator = Allocator(Grants(), alone=self._alone)
+            self._mark, self._had_fields = Mark(), False
+        self._allocator.step(self._clock(), self._terms, Fleet())
 
     async def _allocate(self) -> Figures | None:
         reading = await self._store.read(whole=self._allocator is None)
@@ -127,8 +121,7 @@ class Granter:
         # A write of ours may have arrived although its answer did not.
         is_expected = mark in (known, known.next(self._holder))
         if self._allocator is None:
-            self._allocator = Allocator(reading.grants(), alone=self._knows_all)
-            self._knows_all = False
+            self._allocator = Allocator(reading.grants(), alone=self._alone)
         elif not is_expected and mark.writer not in ("", self._holder):
             self._allocator = None
         elif not is_expected or (self._had_fields and not reading.fields):

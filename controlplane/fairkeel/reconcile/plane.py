@@ -2,6 +2,7 @@
 
 from fairkeel.reconcile.desired import Desired
 from fairkeel.reconcile.granter import Granter
+from fairkeel.reconcile.peers import Peers
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.reconcile.tracked import Tracked
 from fairkeel.store.connection import Connection
@@ -16,6 +17,7 @@ class Plane:
         lease = Lease(connection, alone=alone)
         self.publisher = Publisher(connection, lease, desired, self.tracked)
         self.granter = Granter(connection, lease.holder, self.publisher, alone=alone)
+        self.peers = Peers(connection, lease.holder, desired)
 
     async def aclose(self) -> None:
         await self.publisher.resign()

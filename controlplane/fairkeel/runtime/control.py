@@ -56,7 +56,9 @@ async def control_plane(
         if redis_is_up:
             await _start(publisher, redis)
         app = make_app(plane, token=token)
-        jobs = (publisher.run(), plane.granter.run(), _follow(source, publisher))
+        jobs = [publisher.run(), plane.granter.run(), _follow(source, publisher)]
+        if not alone:
+            jobs.append(plane.peers.run(_name(listener)))
         async with alongside(*jobs), serving(app, listener):
             yield
 
@@ -69,6 +71,11 @@ async def run_control(
         async with control_plane(source, redis, listener=listener, token=admin.token):
             log.info("ready: admin http://%s", admin.address)
             await signals.stop.wait()
+
+
+def _name(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"{socket.gethostname()}/{f'[{host}]' if ':' in host else host}:{port}"
 
 
 async def _start(publisher: Publisher, redis: RedisUrl) -> None:
