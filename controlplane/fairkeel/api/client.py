@@ -13,6 +13,7 @@ from fairkeel.model.problem import printable
 
 TIMEOUT_S = 5.0
 _LONGEST_MESSAGE = 1000
+_CONSUMERS = "/v1/consumers"
 _EXPLAIN = "/v1/explain"  # a POST that changes nothing
 
 
@@ -28,6 +29,7 @@ class AdminError(Exception):
 class AdminClient:
     address: Address
     token: str | None
+    timeout_s: float = TIMEOUT_S
 
     def status(self) -> dict[str, Any]:
         return self._call("/v1/status", {"role", "snapshot", "config"})
@@ -44,11 +46,26 @@ class AdminClient:
     def clear_weights(self, body: object, wait_s: float) -> dict[str, Any]:
         return self._call("/v1/weights/clear", {"weights", "state"}, body, wait_s)
 
+    def budgets(self) -> dict[str, Any]:
+        return self._call("/v1/budgets", {"budgets", "settings"})
+
+    def set_budgets(self, body: object) -> dict[str, Any]:
+        return self._call("/v1/budgets", {"settings", "state"}, body)
+
+    def clear_budgets(self, body: object) -> dict[str, Any]:
+        return self._call("/v1/budgets/clear", {"settings", "state"}, body)
+
+    def renew_consumer(self, body: object) -> dict[str, Any]:
+        return self._call(_CONSUMERS, {"id", "grant", "warnings"}, body)
+
+    def release_consumer(self, id: str) -> None:
+        self._call(f"{_CONSUMERS}/release", {"id"}, {"id": id})
+
     def _call(
         self, path: str, fields: set[str], body: object = None, wait_s: float = 0
     ) -> dict[str, Any]:
         where = f"the admin API at {self.address}"
-        code, answer = self._exchange(path, body, TIMEOUT_S + wait_s)
+        code, answer = self._exchange(path, body, self.timeout_s + wait_s)
         match code, answer:
             case HTTPStatus.OK, dict() if fields <= answer.keys():
                 return answer
@@ -68,13 +85,13 @@ class AdminClient:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         is_sent = False
         try:
-            with closing(HTTPConnection(str(self.address), timeout=TIMEOUT_S)) as connection:
+            with closing(HTTPConnection(str(self.address), timeout=self.timeout_s)) as connection:
                 if body is None:
                     connection.request("GET", path, headers=headers)
                 else:
                     headers["Content-Type"] = "application/json"
                     connection.request("POST", path, json.dumps(body).encode(), headers)
-                    is_sent = path != _EXPLAIN
+                    is_sent = path not in (_EXPLAIN, _CONSUMERS)
                 connection.sock.settimeout(timeout_s)
                 response = connection.getresponse()
                 return response.status, json.loads(response.read())

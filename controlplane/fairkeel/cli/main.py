@@ -14,6 +14,7 @@ _COMMANDS = {
     "status": "status",
     "explain": "explain",
     "weight": "weight",
+    "budget": "budget",
 }
 
 

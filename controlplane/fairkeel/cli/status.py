@@ -12,11 +12,13 @@ from fairkeel.cli.values import Parsed
 from fairkeel.model.address import Address
 from fairkeel.runtime.ports import parse_host_port, reachable
 
+ADMIN_ADDRESS = Parsed("HOST:PORT", lambda text: reachable(parse_host_port(text)))
+
 
 def client_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     admin = flags.flag(
         "--admin",
-        type=Parsed("HOST:PORT", lambda text: reachable(parse_host_port(text))),
+        type=ADMIN_ADDRESS,
         default=flags.DEFAULT_ADMIN,
         help="The admin API to ask.",
     )

@@ -1,6 +1,7 @@
 """How the values of flags are read."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from fairkeel.model.units import parse_duration, parse_size
 from fairkeel.runtime.settings import AccessLog
 
 _LONGEST_TOKEN = 4096
+_NUMBER = re.compile(r"(?:[0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
 
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -39,6 +41,32 @@ def duration(least: str, most: str) -> Parsed:
 
 def size(least: str, most: str) -> Parsed:
     return Parsed("SIZE", _within(parse_size, least, most))
+
+
+def assignment(form: str, example: str) -> Parsed:
+    def parse(text: str) -> tuple[str, float]:
+        name, _, number = text.partition("=")
+        if not (name and _NUMBER.fullmatch(number)):
+            raise ValueError(f"{quoted(text)} is not {form} with a number, like {example}")
+        return name, float(number)
+
+    return Parsed(form, parse)
+
+
+def each_once(
+    ctx: click.Context, param: click.Parameter, pairs: Sequence[tuple[str, float]]
+) -> dict[str, float]:
+    """A callback for repeated assignments."""
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise click.BadParameter(f"{quoted(name)} is named twice", ctx, param)
+    return dict(pairs)
+
+
+def parse_number(text: str) -> float:
+    if not _NUMBER.fullmatch(text):
+        raise ValueError(f"{quoted(text)} is not a number like 10 or 0.5")
+    return float(text)
 
 
 def parse_resolver(text: str) -> Address:

@@ -1,34 +1,27 @@
 """`fairkeel weight`: sets, lists and clears tracked weights."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from fairkeel.api.client import AdminClient, AdminError
-from fairkeel.cli.columns import aligned, time_left
+from fairkeel.api.client import AdminClient
+from fairkeel.cli.answers import DURATION, Answer, ask, expiry, warn
+from fairkeel.cli.columns import aligned
 from fairkeel.cli.status import client_flags
 from fairkeel.cli.values import Parsed
 from fairkeel.model.address import Address
-from fairkeel.model.problem import printable, quoted
+from fairkeel.model.problem import quoted
 from fairkeel.model.units import parse_duration
 
 DEFAULT_TIMEOUT = "30s"
 
-_Answer = dict[str, Any]
 _OUTCOMES = {
     "stored": "Stored.",
     "applied": "Applied on every proxy (snapshot {version}).",
     "drained": "Applied on every proxy (snapshot {version}), and drained.",
 }
-
-
-class _StillPending(click.ClickException):
-    """The change is stored, but the wait for it failed."""
-
-    exit_code = 3
 
 
 def _parse_assignment(text: str) -> dict[str, object]:
@@ -46,14 +39,8 @@ def _parse_target(text: str) -> dict[str, str]:
     return {"backend": backend, "endpoint": endpoint} if slash else {"backend": backend}
 
 
-def _check_duration(text: str) -> str:
-    parse_duration(text)
-    return text
-
-
-_DURATION = Parsed("DURATION", _check_duration)
 _timeout_flag = click.option(
-    "--timeout", type=_DURATION, show_default=DEFAULT_TIMEOUT, help="How long --wait may take."
+    "--timeout", type=DURATION, show_default=DEFAULT_TIMEOUT, help="How long --wait may take."
 )
 
 
@@ -70,7 +57,7 @@ def weight() -> None:
     nargs=-1,
     required=True,
 )
-@click.option("--ttl", type=_DURATION, help="Go back to the configured weights after this long.")
+@click.option("--ttl", type=DURATION, help="Go back to the configured weights after this long.")
 @click.option(
     "--wait",
     type=click.Choice(["applied", "drained"]),
@@ -90,11 +77,11 @@ def set_weights(admin: Address, token: str | None, as_json: bool, **fields: Any)
 @client_flags
 def list_weights(admin: Address, token: str | None, as_json: bool) -> None:
     """Show the tracked weights."""
-    answer = _ask(AdminClient(admin, token).weights, as_json)
+    answer = ask(AdminClient(admin, token).weights, as_json)
     if not as_json:
         click.echo(_table(answer["weights"]) or "No weight is tracked.")
         for name in answer["damaged"]:
-            _warn(f"the stored weight of {name} is damaged and has no effect; set or clear it")
+            warn(f"the stored weight of {name} is damaged and has no effect; set or clear it")
 
 
 @weight.command("clear")
@@ -115,7 +102,7 @@ def clear_weights(admin: Address, token: str | None, as_json: bool, **fields: An
     _change(AdminClient(admin, token).clear_weights, fields, as_json)
 
 
-def _change(send: Callable[[object, float], _Answer], fields: _Answer, as_json: bool) -> None:
+def _change(send: Callable[[object, float], Answer], fields: Answer, as_json: bool) -> None:
     if fields["wait"]:
         fields["timeout"] = fields["timeout"] or DEFAULT_TIMEOUT
     elif fields["timeout"]:
@@ -123,41 +110,24 @@ def _change(send: Callable[[object, float], _Answer], fields: _Answer, as_json: 
     body = {name: value for name, value in fields.items() if value}
     # The API refuses a longer wait, which a socket's timeout might not hold.
     wait_s = min(parse_duration(fields["timeout"] or "0s"), parse_duration("1d"))
-    answer = _ask(lambda: send(body, wait_s), as_json)
+    answer = ask(lambda: send(body, wait_s), as_json)
     if not as_json:
         click.echo(_table(answer["weights"]) or "No such weight was tracked.")
         if answer["weights"] or fields["wait"]:
             click.echo(_OUTCOMES[answer["state"]].format_map(answer))
     for warning in answer["warnings"]:
-        _warn(warning)
+        warn(warning)
 
 
-def _ask(call: Callable[[], _Answer], as_json: bool) -> _Answer:
-    try:
-        answer = call()
-    except AdminError as error:
-        if as_json and error.answer:
-            click.echo(json.dumps(error.answer, indent=2))
-        is_stored = error.answer is not None and "state" in error.answer
-        raise (_StillPending if is_stored else click.ClickException)(str(error)) from None
-    if as_json:
-        click.echo(json.dumps(answer, indent=2))
-    return answer
-
-
-def _table(weights: list[_Answer]) -> str:
+def _table(weights: list[Answer]) -> str:
     rows = [
         (
             f"{it['backend']}/{it['endpoint']}",
             "-" if it["weight"] is None else it["weight"],
             "absent" if it["configured"] is None else it["configured"],
-            "never" if it["expiresIn"] is None else f"in {time_left(it['expiresIn'])}",
+            expiry(it),
         )
         for it in weights
     ]
     titles = ("Endpoint", "Weight", "Configured", "Expires")
     return "\n".join(aligned([titles, *rows], "<>><")) if rows else ""
-
-
-def _warn(message: str) -> None:
-    click.secho(f"warning: {printable(message)}", fg="yellow", err=True)

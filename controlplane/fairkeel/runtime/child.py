@@ -6,7 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -26,6 +26,18 @@ def find_program(*names: str) -> str | None:
         if found := shutil.which(name, path=path):
             return os.path.abspath(found)
     return None
+
+
+def tie_to_this_process(if_orphaned: signal.Signals) -> Callable[[], None]:
+    """What a child runs before its program, so that it gets the signal when this process dies."""
+    parent = os.getpid()
+
+    def tie() -> None:
+        _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(if_orphaned))
+        if os.getppid() != parent:
+            os._exit(1)
+
+    return tie
 
 
 class Child:
@@ -88,13 +100,6 @@ async def spawn(
     It gets a session of its own, so that a terminal's Ctrl-C reaches only the command. The kernel
     sends it `if_orphaned` should the command die without cleaning up.
     """
-    parent = os.getpid()
-
-    def tie_to_parent() -> None:
-        _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(if_orphaned))
-        if os.getppid() != parent:
-            os._exit(1)
-
     try:
         process = await asyncio.create_subprocess_exec(
             *argv,
@@ -104,7 +109,7 @@ async def spawn(
             stderr=stderr,
             umask=umask,
             start_new_session=True,
-            preexec_fn=tie_to_parent,
+            preexec_fn=tie_to_this_process(if_orphaned),
         )
     except OSError as error:
         raise Failure(f"cannot run {argv[0]}: {error.strerror}") from None
