@@ -11,6 +11,7 @@ from fairkeel.allocation.figures import Figures
 from fairkeel.allocation.messages import Fleet, Grants
 from fairkeel.allocation.terms import Terms
 from fairkeel.model.config import Config
+from fairkeel.model.flow.in_use import limits_of
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.reconcile.terms import terms_of
 from fairkeel.store.connection import Connection, StoreError
@@ -77,7 +78,9 @@ class Granter:
             self._allocator, self.figures = None, None
             return False
         if config is not self._config:
-            self._config, self._terms = config, terms_of(config)
+            self._config, limits = config, limits_of(config)
+            if limits != self._limits:
+                self._limits, self._terms = limits, terms_of(config)
         if not (self._terms.policies or self._terms.budgets):
             self._idle()
             return False

@@ -21,7 +21,7 @@ from fairkeel.allocation.terms import Claim
 from fairkeel.model.amounts import as_number, parse_positive
 from fairkeel.model.encoding import Object, encode, without_nulls
 
-# Lua's cjson writes 14 digits, and an epoch must have room to grow.
+# Lua's cjson writes 14 digits.
 MOST_COUNT = 10**13
 
 _Value = TypeVar("_Value")
@@ -94,7 +94,9 @@ def encode_grant(grant: Grant | ConsumerGrant) -> str:
         name: {"seats": it.seats, "levels": _levels(it.levels)}
         for name, it in grant.policies.items()
     }
-    return encode({"epoch": grant.epoch, "policies": policies, "backends": dict(grant.backends)})
+    # A tiny cost in a vast budget would grant more than a proxy can report back.
+    backends = {name: min(requests, MOST_COUNT) for name, requests in grant.backends.items()}
+    return encode({"epoch": grant.epoch, "policies": policies, "backends": backends})
 
 
 def encode_statement(statement: Statement) -> str:
