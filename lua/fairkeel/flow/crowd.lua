@@ -6,8 +6,8 @@
 ---@field name string
 ---@field count integer
 ---@field slot integer Its place among the siblings with the same count.
----@field children? table<string, fairkeel.Branch>
----@field by_count? table<integer, fairkeel.Branch[]>
+---@field children table<string, fairkeel.Branch>|false Never nil, for the same reason as in a tree.
+---@field by_count table<integer, fairkeel.Branch[]>|false
 ---@field longest integer The highest count among its children.
 ---@field newest? fairkeel.Ticket
 
@@ -20,7 +20,15 @@ Crowd.__index = Crowd
 ---@param name string
 ---@return fairkeel.Branch
 local function new_branch(parent, name)
-    return { parent = parent, name = name, count = 0, slot = 0, longest = 0 }
+    return {
+        parent = parent,
+        name = name,
+        count = 0,
+        slot = 0,
+        longest = 0,
+        children = false,
+        by_count = false,
+    }
 end
 
 ---@return fairkeel.Crowd
@@ -33,7 +41,8 @@ end
 local function recount(branch, step)
     local parent = branch.parent
     while parent do
-        local by_count, before, count = assert(parent.by_count), branch.count, branch.count + step
+        local by_count = parent.by_count --[[@as table<integer, fairkeel.Branch[]>]]
+        local before, count = branch.count, branch.count + step
         if before > 0 then
             local equals = by_count[before]
             local last = equals[#equals]
@@ -54,12 +63,11 @@ local function recount(branch, step)
     end
     branch.count = branch.count + step
     if branch.count == 0 then
-        branch.children, branch.by_count = nil, nil
+        branch.children, branch.by_count = false, false
     end
 end
 
 ---@param ticket fairkeel.Ticket
----@return integer in_flow The waiters of its flow, itself included.
 function Crowd:add(ticket)
     local branch = self.root
     for _, name in ipairs(ticket.path) do
@@ -74,7 +82,6 @@ function Crowd:add(ticket)
     end
     ticket.branch, ticket.older, branch.newest = branch, branch.newest, ticket
     recount(branch, 1)
-    return branch.count
 end
 
 ---@param ticket fairkeel.Ticket

@@ -1,7 +1,8 @@
 -- One priority level: its seats in use, its waiters, and which of them is next.
 --
 -- All waiters start in one tree. One whose turn comes while its backend is full steps aside into
--- that backend's own tree, so it holds up nobody else, and the backend's room is shared fairly too.
+-- that backend's own tree, its lane. So it holds up nobody else, and the backend's room is shared
+-- fairly too, whatever its flows use elsewhere.
 local Crowd = require("fairkeel.flow.crowd")
 local Tree = require("fairkeel.flow.tree")
 
@@ -18,15 +19,17 @@ local TYPICAL_STEP = 1.05
 ---@field most_requests number
 ---@field most_seats number
 
+---@alias fairkeel.Gatherers table<fairkeel.Room, fairkeel.Ticket> Who gathers seats there.
+
 ---@class fairkeel.Level
 ---@field spec fairkeel.LevelSpec
 ---@field limits fairkeel.LevelLimits
 ---@field held integer
 ---@field wanted integer Seats, by its waiters.
 ---@field crowd fairkeel.Crowd
+---@field blocked table<fairkeel.Room, fairkeel.Tree> The lanes that have waiters.
 ---@field private tree fairkeel.Tree
 ---@field private lanes table<fairkeel.Room, fairkeel.Tree>
----@field private blocked table<fairkeel.Room, fairkeel.Tree> The lanes that have waiters.
 ---@field private typical_s number
 local Level = {}
 Level.__index = Level
@@ -50,13 +53,12 @@ end
 ---@param room fairkeel.Room
 ---@return fairkeel.Tree
 function Level:lane(room)
-    self.lanes[room] = self.lanes[room] or Tree.new()
+    self.lanes[room] = self.lanes[room] or Tree.new(self.spec.flow_seats, self.tree)
     return self.lanes[room]
 end
 
 ---@param ticket fairkeel.Ticket
 ---@param now number
----@return integer in_flow The waiters of its flow, itself included.
 function Level:enqueue(ticket, now)
     self.wanted, ticket.wanted = self.wanted + ticket.width, ticket.width
     if ticket.room then
@@ -64,7 +66,7 @@ function Level:enqueue(ticket, now)
     end
     ticket.tree = self.tree
     self.tree:enqueue(ticket, now)
-    return self.crowd:add(ticket)
+    self.crowd:add(ticket)
 end
 
 ---Call once the ticket is out of its tree.
@@ -72,19 +74,14 @@ end
 ---@param ticket fairkeel.Ticket
 function Level:forget(ticket)
     local room = ticket.room
-    self.wanted, ticket.tree = self.wanted - ticket.wanted, nil
-    Crowd.remove(ticket)
     if room then
         room.waiting = room.waiting - 1
-        self:note_lane(room)
+        if ticket.tree == self.blocked[room] and ticket.tree.waiting == 0 then
+            self.blocked[room] = nil
+        end
     end
-end
-
----@private
----@param room fairkeel.Room
-function Level:note_lane(room)
-    local lane = self.lanes[room]
-    self.blocked[room] = lane and lane.waiting > 0 and lane or nil
+    self.wanted, ticket.tree = self.wanted - ticket.wanted, nil
+    Crowd.remove(ticket)
 end
 
 ---@param ticket fairkeel.Ticket
@@ -94,67 +91,113 @@ function Level:remove(ticket, now)
     self:forget(ticket)
 end
 
----@private
----@param ticket fairkeel.Ticket
----@param tree fairkeel.Tree
----@param now number
-function Level:move(ticket, tree, now)
-    ticket.tree:remove(ticket, now)
-    ticket.tree = tree
-    tree:enqueue(ticket, now)
-    self:note_lane(assert(ticket.room))
-end
-
 ---@param ticket fairkeel.Ticket
 ---@return integer
 function Level:width_of(ticket)
-    return math.min(ticket.width, self.limits.widest)
+    local width, room = math.min(ticket.width, self.limits.widest), ticket.room
+    return room and math.max(1, math.min(width, room.most_seats)) or width
+end
+
+---A request that would take its level past nominal is in part a borrower. If it went first by
+---priority, wide requests could keep another level from its nominal seats for ever.
+---@param ticket fairkeel.Ticket
+---@return integer
+local function group_of(ticket)
+    local level = ticket.level
+    local left = level.limits.nominal - level.held
+    return level.spec.exempt and 0 or left >= level:width_of(ticket) and 1 or left > 0 and 2 or 3
+end
+
+---The order in which the waiters of different levels get what is free.
+---@param a fairkeel.Ticket
+---@param b? fairkeel.Ticket
+---@return boolean
+function Level.precedes(a, b)
+    if not b then
+        return true
+    end
+    local x, y, x_group, y_group = a.level, b.level, group_of(a), group_of(b)
+    if x_group ~= y_group then
+        return x_group < y_group
+    elseif x.spec.priority ~= y.spec.priority then
+        return x.spec.priority < y.spec.priority
+    end
+    local x_use, y_use =
+        x.held * math.max(y.limits.nominal, 1), y.held * math.max(x.limits.nominal, 1)
+    return x_use < y_use or x_use == y_use and a.order < b.order
 end
 
 ---@private
 ---@param room fairkeel.Room
 ---@param ticket fairkeel.Ticket
+---@param gatherer? fairkeel.Ticket
 ---@return boolean
-function Level:fits(room, ticket)
-    return room.requests < room.most_requests
-        and (self.spec.exempt or room.seats + self:width_of(ticket) <= room.most_seats)
+function Level:fits(room, ticket, gatherer)
+    local seats = room.seats + self:width_of(ticket)
+    if gatherer and gatherer.level ~= self and Level.precedes(gatherer, ticket) then
+        seats = seats + gatherer.level:width_of(gatherer)
+    end
+    return room.requests < room.most_requests and (self.spec.exempt or seats <= room.most_seats)
 end
 
+---@param tree fairkeel.Tree This level's, or one of its lanes.
+---@param now number
+---@return fairkeel.Ticket?
+function Level:first_in(tree, now)
+    return tree:first(now + self.typical_s)
+end
+
+---Different trees count service differently, so between them the seats held now decide.
 ---@private
----@param horizon number
----@return fairkeel.Ticket? oldest Of those that stepped aside and now have room.
-function Level:unblocked(horizon)
-    local oldest
-    for room, lane in pairs(self.blocked) do
-        local ticket = room.requests < room.most_requests and lane:first(horizon)
-        if ticket and self:fits(room, ticket) and (not oldest or ticket.order < oldest.order) then
-            oldest = ticket
+---@param a fairkeel.Ticket
+---@param b fairkeel.Ticket
+---@return boolean
+function Level:holds_less(a, b)
+    for depth = 1, #a.path do
+        local more = self.tree:held_by(a.path, depth) - self.tree:held_by(b.path, depth)
+        if more ~= 0 then
+            return more < 0
         end
     end
-    return oldest
+    return a.order < b.order
 end
 
 ---@param now number
+---@param gatherers fairkeel.Gatherers
 ---@return fairkeel.Ticket? next The waiter that lacks nothing but seats, and whose turn it is.
-function Level:candidate(now)
-    local tree, horizon = self.tree, now + self.typical_s
-    -- Nothing is granted meanwhile, so no waiter moves twice.
-    for _ = 0, self.crowd:size() do
-        local ticket = self:unblocked(horizon)
-        if ticket and tree:has_room_for(ticket) then
-            return ticket
-        elseif ticket then
-            self:move(ticket, tree, now)
-        else
-            ticket = tree:first(horizon)
-            local room = ticket and ticket.room
-            if not (ticket and room) or not self.blocked[room] and self:fits(room, ticket) then
-                return ticket
-            end
-            self:move(ticket, self:lane(room), now)
+function Level:candidate(now, gatherers)
+    local tree, blocked = self.tree, self.blocked
+    local best = self:first_in(tree, now)
+    while best and best.room do
+        local room = best.room --[[@as fairkeel.Room]]
+        if not blocked[room] and self:fits(room, best, gatherers[room]) then
+            break
+        end
+        tree:remove(best, now)
+        blocked[room] = self:lane(room)
+        best.tree = blocked[room]
+        best.tree:enqueue(best, now)
+        best = self:first_in(tree, now)
+    end
+    for room, lane in pairs(blocked) do
+        local ticket = room.requests < room.most_requests and self:first_in(lane, now)
+        if ticket and self:fits(room, ticket, gatherers[room]) then
+            best = best and self:holds_less(best, ticket) and best or ticket
         end
     end
-    return nil
+    return best
+end
+
+---A flow's limit spans its backends, so every lane must hear of its seats.
+---@private
+---@param ticket fairkeel.Ticket
+---@param now number
+function Level:review_lanes(ticket, now)
+    if self.spec.flow_seats then
+        for _, lane in pairs(self.blocked) do
+            lane:review(ticket.path, now)
+        end
+    end
 end
 
 ---@private
@@ -181,6 +224,7 @@ function Level:start(ticket, now)
     if ticket.tree then
         self:forget(ticket)
     end
+    self:review_lanes(ticket, now)
 end
 
 ---@param ticket fairkeel.Ticket
@@ -189,6 +233,7 @@ function Level:unseat(ticket, now)
     self.held = self.held - ticket.width
     self.tree:discharge(assert(ticket.seat), ticket.width, now)
     ticket.seat = nil
+    self:review_lanes(ticket, now)
     if ticket.room then
         ticket.room.seats = ticket.room.seats - ticket.width
     end

@@ -2,6 +2,8 @@
 -- knows of every request that runs or waits.
 local Level = require("fairkeel.flow.level")
 
+local precedes = Level.precedes
+
 ---A request as the scheduler sees it. The caller gives the first five fields.
 ---@class fairkeel.Ticket
 ---@field level_name string
@@ -37,6 +39,7 @@ local Level = require("fairkeel.flow.level")
 ---@field private ranked fairkeel.Level[]
 ---@field private outcomes fairkeel.Outcomes
 ---@field private all_reserved integer
+---@field private gatherers fairkeel.Gatherers
 local Scheduler = {}
 Scheduler.__index = Scheduler
 
@@ -45,8 +48,10 @@ Scheduler.__index = Scheduler
 ---@param outcomes fairkeel.Outcomes
 ---@return fairkeel.Scheduler
 function Scheduler.new(levels, limits, outcomes)
-    local self =
-        setmetatable({ levels = {}, rooms = {}, ranked = {}, outcomes = outcomes }, Scheduler)
+    local self = setmetatable(
+        { levels = {}, rooms = {}, ranked = {}, gatherers = {}, outcomes = outcomes },
+        Scheduler
+    )
     for name, spec in pairs(levels) do
         self.levels[name] = Level.new(spec)
         table.insert(self.ranked, self.levels[name])
@@ -94,30 +99,6 @@ function Scheduler:run(ticket, now)
     self:place(ticket):start(ticket, now)
 end
 
----@param level fairkeel.Level
----@return integer
-local function group_of(level)
-    return level.spec.exempt and 0 or level.held < level.limits.nominal and 1 or 2
-end
-
----@param a fairkeel.Ticket
----@param b? fairkeel.Ticket
----@return boolean
-local function precedes(a, b)
-    if not b then
-        return true
-    end
-    local x, y = a.level, b.level
-    if group_of(x) ~= group_of(y) then
-        return group_of(x) < group_of(y)
-    elseif x.spec.priority ~= y.spec.priority then
-        return x.spec.priority < y.spec.priority
-    end
-    local x_use, y_use =
-        x.held * math.max(y.limits.nominal, 1), y.held * math.max(x.limits.nominal, 1)
-    return x_use < y_use or x_use == y_use and a.order < b.order
-end
-
 ---@private
 ---@return number free Seats that no limited request holds.
 ---@return number lendable Seats that are neither held nor reserved.
@@ -130,22 +111,54 @@ function Scheduler:spare()
     return free, lendable
 end
 
+---Whether it would fit if the other levels stopped borrowing. If not, nobody need wait for it.
+---@private
+---@param level fairkeel.Level
+---@param width integer
+---@return boolean
+function Scheduler:can_gather(level, width)
+    return level.held + width <= level.limits.most
+        and width <= math.max(0, self.seats - self.all_reserved) + level.limits.reserved
+end
+
+---A wide waiter gathers a backend's seats as it does the policy's: ahead of later levels.
+---@private
+---@param now number
+function Scheduler:find_gatherers(now)
+    local gatherers = self.gatherers
+    for room in pairs(gatherers) do
+        gatherers[room] = nil
+    end
+    for _, level in ipairs(self.ranked) do
+        for room, lane in pairs(level.blocked) do
+            local ticket = room.most_seats < math.huge and level:first_in(lane, now)
+            if ticket and not level.spec.exempt and precedes(ticket, gatherers[room]) then
+                local width = level:width_of(ticket)
+                if width > 1 and self:can_gather(level, width) then
+                    gatherers[room] = ticket
+                end
+            end
+        end
+    end
+end
+
 ---@private
 ---@param now number
 ---@return fairkeel.Ticket?
 function Scheduler:choose(now)
+    if next(self.rooms) then
+        self:find_gatherers(now)
+    end
     local free, lendable = self:spare()
     local chosen, chosen_fits, reserved = nil, false, nil
     for _, level in ipairs(self.ranked) do
-        local ticket = level.wanted > 0 and level:candidate(now)
-        if ticket then
-            local limits, width, is_exempt = level.limits, level:width_of(ticket), level.spec.exempt
-            local beyond = level.held + width - math.max(level.held, limits.reserved)
-            local can_gather = level.held + width <= limits.most
-                and width <= math.max(0, self.seats - self.all_reserved) + limits.reserved
-            if (is_exempt or can_gather) and precedes(ticket, chosen) then
+        local ticket = level.wanted > 0 and level:candidate(now, self.gatherers)
+        if ticket and (level.spec.exempt or self:can_gather(level, level:width_of(ticket))) then
+            local width = level:width_of(ticket)
+            local beyond = level.held + width - math.max(level.held, level.limits.reserved)
+            if precedes(ticket, chosen) then
                 chosen = ticket
-                chosen_fits = is_exempt or width <= free and (beyond <= 0 or beyond <= lendable)
+                chosen_fits = level.spec.exempt or width <= free and beyond <= math.max(0, lendable)
             end
             if beyond <= 0 and width <= free and precedes(ticket, reserved) then
                 reserved = ticket
@@ -171,11 +184,10 @@ end
 ---Queues a request that has waited before, and so is not refused for the queue's length.
 ---@param ticket fairkeel.Ticket
 ---@param now number
----@return integer in_flow
 function Scheduler:resume(ticket, now)
     local level = self:place(ticket)
     ticket.width = math.min(ticket.width, level.spec.flow_seats or ticket.width)
-    return level:enqueue(ticket, now)
+    level:enqueue(ticket, now)
 end
 
 ---Grants, queues or refuses a request. Another may be refused to make room for it.
@@ -183,10 +195,10 @@ end
 ---@param now number
 ---@return boolean waits
 function Scheduler:ask(ticket, now)
-    local in_flow = self:resume(ticket, now)
+    self:resume(ticket, now)
     self:dispatch(now)
     local level, refused = ticket.level, nil
-    if ticket.tree and in_flow > level.spec.queue then
+    if ticket.tree and ticket.branch.count > level.spec.queue then
         refused = ticket
     elseif ticket.tree and level.crowd:size() > level.spec.waiters then
         refused = level.crowd:victim(ticket)

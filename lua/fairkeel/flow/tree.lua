@@ -12,25 +12,27 @@ local heap = require("fairkeel.flow.heap")
 ---@field held integer
 ---@field is_ready boolean It has a waiter that may run, and so is in one of its parent's heaps.
 ---@field is_fresh boolean It has not been served since it became ready.
----@field era integer The parent's era, in which its service was counted.
----@field children? table<string, fairkeel.Node>
+---@field era number The parent's `era_at`, from which its service was counted.
+---@field children table<string, fairkeel.Node>|false
 ---@field size integer Of `children`.
----@field groups? table<integer, fairkeel.Node[]> The ready children, by the seats that they hold.
+---@field groups table<integer, fairkeel.Node[]>|false The ready children, by the seats they hold.
 ---@field ready integer How many those are.
 ---@field pace number The service at which a child joins them.
----@field eras integer Rises whenever a child waits after none did, which forgives all debts.
----@field era_at number
+---@field era_at number When a child last waited after none did, which forgives all debts.
 ---@field head? fairkeel.Ticket
 ---@field tail? fairkeel.Ticket
 
 ---@class fairkeel.Tree
 ---@field waiting integer
 ---@field private root fairkeel.Node
----@field private flow_seats number
+---@field private flow_seats? integer
+---@field private whole? fairkeel.Tree
 ---@field private turns integer
 local Tree = {}
 Tree.__index = Tree
 
+---`children` and `groups` are never nil. When a loop over a path reaches a node that it has just
+---made, LuaJIT assumes that the node has the fields of the one before, and may overwrite others.
 ---@param parent? fairkeel.Node
 ---@param name string
 ---@return fairkeel.Node
@@ -45,21 +47,24 @@ local function new_node(parent, name)
         is_ready = false,
         is_fresh = false,
         era = -1,
+        children = false,
+        groups = false,
         size = 0,
         ready = 0,
         pace = 0,
-        eras = 0,
         era_at = 0,
     }
 end
 
 ---Every path must have the same length, of at least 1.
 ---@param flow_seats? integer The most that one flow may hold.
+---@param whole? fairkeel.Tree Knows all that a flow holds, if this one does not; see `review`.
 ---@return fairkeel.Tree
-function Tree.new(flow_seats)
+function Tree.new(flow_seats, whole)
     return setmetatable({
         root = new_node(nil, ""),
-        flow_seats = flow_seats or math.huge,
+        flow_seats = flow_seats,
+        whole = whole,
         waiting = 0,
         turns = 0,
     }, Tree)
@@ -82,6 +87,54 @@ function Tree:leaf(path)
         node = child
     end
     return node
+end
+
+---@private
+---@param path string[]
+---@param depth integer
+---@return fairkeel.Node?
+function Tree:find(path, depth)
+    local node = self.root ---@type fairkeel.Node?
+    for i = 1, depth do
+        node = node and node.children and node.children[path[i]] or nil
+    end
+    return node
+end
+
+---@param path string[]
+---@param depth integer
+---@return integer seats Held by the flows that share so much of the path.
+function Tree:held_by(path, depth)
+    local node = self:find(path, depth)
+    return node and node.held or 0
+end
+
+---@param parent fairkeel.Node One with a ready child.
+---@param time number
+---@return fairkeel.Node child The ready one whose service is least at that time.
+local function least_served(parent, time)
+    local best, least = parent, math.huge
+    for held, group in pairs(parent.groups) do
+        local child = group[1]
+        local service = child.base + held * time
+        if service < least or service == least and child.order < best.order then
+            best, least = child, service
+        end
+    end
+    return best
+end
+
+---Sets the pace for a child that is about to join the ready ones.
+---@param parent fairkeel.Node
+---@param now number
+local function update_pace(parent, now)
+    if parent.ready == 0 then
+        parent.era_at, parent.pace = now, 0
+    else
+        -- While long requests run nobody is served, and that time must not become a credit.
+        local least = least_served(parent, now)
+        parent.pace = math.max(parent.pace, least.base + least.held * now)
+    end
 end
 
 ---@param parent fairkeel.Node
@@ -107,7 +160,7 @@ local function free(parent, node)
     parent.children[node.name], parent.size = nil, parent.size - 1
     if parent.size == 0 then
         -- Lua's tables never shrink.
-        parent.children, parent.groups = nil, nil
+        parent.children, parent.groups = false, false
     end
 end
 
@@ -117,16 +170,20 @@ end
 ---@param gained integer Seats; below 0 if given back.
 ---@param now number
 function Tree:settle(node, gained, now)
-    local head = node.head
-    local is_ready = head ~= nil and node.held + gained + head.width <= self.flow_seats
+    local head, whole = node.head, self.whole
+    local is_ready = head ~= nil
+    if head and self.flow_seats then
+        local held = whole and whole:held_by(head.path, #head.path) or node.held + gained
+        is_ready = held + head.width <= self.flow_seats
+    end
     local parent = node.parent
     while parent do
         local joins = is_ready and not node.is_ready
-        if joins and parent.ready == 0 then
-            parent.eras, parent.era_at, parent.pace = parent.eras + 1, now, 0
+        if joins then
+            update_pace(parent, now)
         end
-        if node.era ~= parent.eras then
-            node.era, node.base = parent.eras, -node.held * parent.era_at
+        if node.era ~= parent.era_at then
+            node.era, node.base = parent.era_at, -node.held * parent.era_at
         end
         if gained ~= 0 or is_ready ~= node.is_ready then
             if node.is_ready then
@@ -152,26 +209,26 @@ function Tree:settle(node, gained, now)
     end
 end
 
----Each flow is kept in the order of arrival.
+---Due when a flow's seats have changed in the whole tree.
+---@param path string[]
+---@param now number
+function Tree:review(path, now)
+    local leaf = self:find(path, #path)
+    if leaf then
+        self:settle(leaf, 0, now)
+    end
+end
+
 ---@param ticket fairkeel.Ticket
 ---@param now number
 function Tree:enqueue(ticket, now)
     local leaf = self:leaf(ticket.path)
-    local before, after = leaf.tail, nil
-    while before and before.order > ticket.order do
-        before, after = before.before, before
-    end
-    ticket.queue, ticket.before, ticket.after = leaf, before, after
-    if before then
-        before.after = ticket
+    if leaf.tail then
+        leaf.tail.after = ticket
     else
         leaf.head = ticket
     end
-    if after then
-        after.before = ticket
-    else
-        leaf.tail = ticket
-    end
+    ticket.queue, ticket.before, leaf.tail = leaf, leaf.tail, ticket
     self.waiting = self.waiting + 1
     self:settle(leaf, 0, now)
 end
@@ -207,15 +264,7 @@ end
 function Tree:first(horizon)
     local node = self.root
     while node.ready > 0 do
-        local best, least = node, math.huge
-        for held, group in pairs(node.groups) do
-            local child = group[1]
-            local service = child.base + held * horizon
-            if service < least or service == least and child.order < best.order then
-                best, least = child, service
-            end
-        end
-        node = best
+        node = least_served(node, horizon)
     end
     return node.head
 end
@@ -255,17 +304,6 @@ end
 ---@param now number
 function Tree:discharge(leaf, width, now)
     self:settle(leaf, -width, now)
-end
-
----Whether the ticket's flow could hold it too.
----@param ticket fairkeel.Ticket
----@return boolean
-function Tree:has_room_for(ticket)
-    local node = self.root ---@type fairkeel.Node?
-    for _, name in ipairs(ticket.path) do
-        node = node and node.children and node.children[name]
-    end
-    return (node and node.held or 0) + ticket.width <= self.flow_seats
 end
 
 return Tree
