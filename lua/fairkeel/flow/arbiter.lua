@@ -28,6 +28,7 @@ local RUNNING, WAITING, NEWCOMER = 1, 2, 3
 ---@field private deps fairkeel.ArbiterDeps
 ---@field private rules? fairkeel.Rules
 ---@field private epoch? integer
+---@field private has_lost boolean Something was lost in this term.
 ---@field private cases table<integer, fairkeel.Case>
 ---@field private unread table<integer, string> Most requests end before their notice is needed.
 ---@field private unread_ids integer[]
@@ -58,24 +59,33 @@ end
 ---Starts a generation, and deletes the keys of earlier ones. That shuts every gate.
 ---@private
 ---@param term? integer Whose mail is kept.
+---@return integer generation
 function Arbiter:turn_page(term)
     local dict = self.dict
     dict:safe_add("generation", 0)
-    self.generation = assert(dict:incr("generation", 1))
+    local generation = assert(dict:incr("generation", 1))
     for _, key in ipairs(dict:get_keys(0)) do
         local number, kind = key:match("^(%d+) (%S+)")
         local is_mail = tonumber(number) == term and (kind == "in" or kind == "out")
-        if number and tonumber(number) < self.generation and not is_mail then
+        if number and tonumber(number) < generation and not is_mail then
             dict:delete(key)
         end
     end
-    self.stations, self.shut = {}, {}
+    return generation
+end
+
+---Another arbiter deletes this one's keys only after it has raised the generation. So if this
+---holds after reading, nothing was missing from what was read.
+---@private
+---@return boolean
+function Arbiter:is_current()
+    return Mail.current_generation(self.dict) == self.generation
 end
 
 ---@private
 function Arbiter:begin_term()
-    self.epoch, self.term_at = self.deps.epoch(), self.deps.clock()
-    self:turn_page()
+    self.epoch, self.term_at, self.has_lost = self.deps.epoch(), self.deps.clock(), false
+    self.generation, self.stations, self.shut = self:turn_page(), {}, {}
     self.mail, self.rules, self.synced = Mail.new(self.dict, self.generation), nil, {}
     self.cases, self.unread, self.unread_ids, self.unplaced = {}, {}, {}, {}
     assert(self.dict:safe_set("term", self.generation))
@@ -83,7 +93,7 @@ end
 
 ---For when something has been lost.
 function Arbiter:start_over()
-    self.epoch = nil
+    self.has_lost = true
 end
 
 ---@param case fairkeel.Case
@@ -113,11 +123,13 @@ end
 ---@return boolean changed
 function Arbiter:follow_rules()
     local rules = self.deps.rules()
-    if rules == self.rules then
+    if rules == self.rules or not self:is_current() then
+        return false
+    elseif self:turn_page(self.mail.term) ~= self.generation + 1 then
+        -- Another arbiter came in between, and now neither is current.
         return false
     end
-    self:turn_page(self.mail.term)
-    self.rules = rules
+    self.generation, self.rules, self.stations, self.shut = self.generation + 1, rules, {}, {}
     for name, policy in pairs(rules.policies) do
         self.stations[name] = Station.new(self, policy, self.deps.limits(policy))
         self.shut[self.stations[name]] = true
@@ -267,6 +279,10 @@ function Arbiter:decide(now)
         end
         unplaced[i] = nil
     end
+    -- After a loss the buckets may allow too much.
+    if self.has_lost then
+        return
+    end
     for station in pairs(self.shut) do
         self.shut[station] = not station:reopen() or nil
     end
@@ -275,15 +291,12 @@ end
 ---Reads the mail, and answers it.
 function Arbiter:pass()
     local now = self.deps.clock()
-    -- Each gate is shut once at most, so this ends.
+    -- Each gate is shut once at most, so this ends. The rules are asked for after reading, so
+    -- that no worker has used newer ones.
     repeat
         local shut_a_gate = self:read_mail(now)
-    until not shut_a_gate
-    -- Asked after reading, so that no worker has used newer rules than these.
-    if self:follow_rules() then
-        self:read_mail(now)
-    end
-    if self:has_heard_all() then
+    until not (shut_a_gate or self:follow_rules())
+    if self:has_heard_all() and self:is_current() then
         self.synced = nil
         self:decide(now)
     end
@@ -292,7 +305,10 @@ end
 ---A pass that also follows changes of the workers and of the limits.
 function Arbiter:review()
     local deps = self.deps
-    local is_stale = deps.epoch() ~= self.epoch or Mail.current_term(self.dict) ~= self.mail.term
+    local is_stale = self.has_lost
+        or deps.epoch() ~= self.epoch
+        or not self:is_current()
+        or Mail.current_term(self.dict) ~= self.mail.term
     if is_stale and deps.clock() >= self.term_at + SHORTEST_TERM_S then
         self:begin_term()
     end
@@ -302,6 +318,8 @@ function Arbiter:review()
         if limits ~= station.limits then
             self:shut_gate(station)
             station:limit(limits)
+        else
+            station:recover()
         end
     end
     self:pass()
@@ -309,7 +327,7 @@ end
 
 ---@return boolean
 function Arbiter:knows_all()
-    return not self.synced and self.epoch ~= nil
+    return not (self.synced or self.has_lost) and self:is_current()
 end
 
 ---@return boolean

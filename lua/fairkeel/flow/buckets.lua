@@ -1,6 +1,7 @@
 -- Seats that any worker may take without asking, while nobody waits. Each bucket is a number in
 -- the shared dict: what is left. They never allow what the scheduler would not, but may refuse
 -- what it would allow; the request then asks the arbiter.
+local Mail = require("fairkeel.flow.mail")
 
 -- Flows that share a slot share a limit here, which only sends them to the arbiter sooner.
 local FLOW_SLOTS = 1021
@@ -20,6 +21,7 @@ local FLOW_SLOTS = 1021
 
 ---@class fairkeel.Buckets
 ---@field generation integer
+---@field debt integer Seats still held of reserves that have since shrunk.
 ---@field private dict fairkeel.Dict
 ---@field private specs table<string, fairkeel.LevelSpec>
 ---@field private shared string
@@ -34,7 +36,7 @@ Buckets.__index = Buckets
 ---@param policy fairkeel.Policy
 ---@return fairkeel.Buckets
 function Buckets.new(dict, generation, policy)
-    local prefix, levels, rooms = generation .. " " .. policy.name .. " ", {}, {}
+    local prefix, levels, rooms = generation .. " bucket " .. policy.name .. " ", {}, {}
     for name, spec in pairs(policy.levels) do
         levels[name] = {
             reserved = spec.lendable < 100 and prefix .. "reserved " .. name or nil,
@@ -51,6 +53,7 @@ function Buckets.new(dict, generation, policy)
     return setmetatable({
         dict = dict,
         generation = generation,
+        debt = 0,
         specs = policy.levels,
         shared = prefix .. "shared",
         levels = levels,
@@ -62,30 +65,44 @@ end
 ---@private
 ---@param key? string
 ---@param size? number
+---@return boolean is_set
 function Buckets:resize(key, size)
-    local before = key and self.posted[key]
-    if key and size and size ~= before then
-        local is_set = before and self.dict:incr(key, size - before)
-            or not before and self.dict:safe_add(key, size)
-        self.posted[key] = is_set and size or before
+    local before = self.posted[key]
+    if not key or size == before then
+        return true
+    elseif before and self.dict:incr(key, size - before) then
+        self.posted[key] = size
+    elseif not before and self.dict:safe_add(key, size) then
+        self.posted[key] = size
     end
+    return self.posted[key] == size
 end
 
----Only the arbiter sets sizes.
+---Only the arbiter sets sizes. Due again, with the same limits, for as long as there is a debt.
 ---@param limits fairkeel.Limits
+---@return boolean is_set If not, the buckets must not be used.
 function Buckets:limit(limits)
-    local left = limits.seats
+    local left, debt = limits.seats, 0
     for name, keys in pairs(self.levels) do
-        local reserved = math.min(limits.levels[name].reserved, left)
-        left = left - reserved
-        self:resize(keys.reserved, reserved)
-        self:resize(keys.most, limits.levels[name].most)
+        local level = limits.levels[name]
+        local reserved = math.min(level.reserved, left)
+        local unused = self:resize(keys.reserved, reserved)
+            and (not keys.reserved and 0 or self.dict:get(keys.reserved))
+        if not (unused and self:resize(keys.most, level.most)) then
+            return false
+        end
+        left, debt = left - reserved, debt + math.max(0, -unused)
     end
-    self:resize(self.shared, left)
     for backend, keys in pairs(self.rooms) do
-        self:resize(keys.requests, limits.rooms[backend].requests)
-        self:resize(keys.seats, limits.rooms[backend].seats)
+        local room = limits.rooms[backend]
+        if
+            not (self:resize(keys.requests, room.requests) and self:resize(keys.seats, room.seats))
+        then
+            return false
+        end
     end
+    self.debt = debt
+    return self:resize(self.shared, left - debt)
 end
 
 ---@private
@@ -114,6 +131,19 @@ end
 
 ---@private
 ---@param claim fairkeel.Claim
+---@param key string
+---@param size integer
+---@param floor number
+---@return boolean whole
+function Buckets:draw_flow(claim, key, size, floor)
+    self.dict:safe_add(key, size)
+    claim.flow_key = self:draw(key, claim.width, floor)
+    -- A newer generation deletes these buckets, and this one may just have been made anew.
+    return claim.flow_key ~= nil and Mail.current_generation(self.dict) == self.generation
+end
+
+---@private
+---@param claim fairkeel.Claim
 ---@param floor number
 ---@return boolean whole
 function Buckets:draw_seats(claim, floor)
@@ -121,24 +151,25 @@ function Buckets:draw_seats(claim, floor)
         self.levels[claim.level_name] and claim.level_name or "catch-all", claim.width
     local keys, spec, room = self.levels[name], self.specs[name], self.rooms[claim.backend]
     floor = spec.exempt and -math.huge or floor
-    claim.seats_key = keys.reserved and self:draw(keys.reserved, width, 0)
-        or self:draw(self.shared, width, floor)
-    local whole = claim.seats_key
+    local reserved = keys.reserved and self:draw(keys.reserved, width, 0)
+    claim.seats_key = reserved or self:draw(self.shared, width, floor)
+    local whole = claim.seats_key ~= nil
+    if reserved then
+        -- While the shared seats are overdrawn, what a reserve has left may not really be free.
+        whole = (self.dict:get(self.shared) or -1) >= floor
+    end
     if whole and keys.most then
         claim.most_key = self:draw(keys.most, width, floor)
-        whole = claim.most_key
+        whole = claim.most_key ~= nil
     end
     if whole and spec.flow_seats then
-        local key = keys.flow .. slot_of(claim.flow_text)
-        self.dict:safe_add(key, spec.flow_seats)
-        claim.flow_key = self:draw(key, width, floor)
-        whole = claim.flow_key
+        whole = self:draw_flow(claim, keys.flow .. slot_of(claim.flow_text), spec.flow_seats, floor)
     end
     if whole and room and room.seats then
         claim.room_seats_key = self:draw(room.seats, width, floor)
-        whole = claim.room_seats_key
+        whole = claim.room_seats_key ~= nil
     end
-    return whole ~= nil
+    return whole
 end
 
 ---Takes all that a request needs, or nothing.

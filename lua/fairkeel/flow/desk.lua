@@ -47,8 +47,10 @@ end
 
 ---@private
 ---@param sent boolean
+---@return boolean sent
 function Desk:note(sent)
     self.has_lost_mail = self.has_lost_mail or not sent
+    return sent
 end
 
 ---Joins a new term, if one has begun.
@@ -60,11 +62,13 @@ function Desk:follow()
     end
     local mail = Mail.new(self.dict, term)
     self.mail, self.doors = mail, new_doors()
+    local has_told_all = true
     for _, pass in pairs(self.passes) do
         pass.is_repeated = true
-        self:note(mail:tell(pass))
+        has_told_all = has_told_all and mail:tell(pass)
     end
-    self:note(mail:signal(self.first_id, Mail.SYNCED))
+    -- An arbiter that knew only some of them would give the others' seats away.
+    self:note(has_told_all and mail:signal(self.first_id, Mail.SYNCED))
     return true
 end
 
@@ -73,11 +77,12 @@ end
 ---@param pass fairkeel.Pass
 ---@param state "waiting"|"running"
 ---@param generation integer
+---@return boolean sent
 function Desk:tell(pass, state, generation)
     self.last_id = self.last_id + 1
     pass.id, pass.state, pass.generation = self.last_id, state, generation
     self.passes[pass.id] = pass
-    self:note(self.mail:tell(pass))
+    return self:note(self.mail:tell(pass))
 end
 
 ---@private
@@ -100,8 +105,7 @@ function Desk:walk_in(pass)
     end
     -- The arbiter shuts the gate and then reads its mail. So if the gate stays open until after
     -- the telling, the arbiter will know of this request before it grants anything.
-    self:tell(pass, "running", generation)
-    if dict:get(door.gate) ~= gate_key then
+    if not self:tell(pass, "running", generation) or dict:get(door.gate) ~= gate_key then
         self:leave(pass)
         return false
     end
@@ -116,7 +120,8 @@ function Desk:enter(pass)
     end
     local room = pass.policy.rooms[pass.backend]
     if pass.schema.level.exempt and not (room and room.requests) then
-        return self:tell(pass, "running", 0)
+        self:tell(pass, "running", 0)
+        return
     end
     self:tell(pass, "waiting", 0)
     if pass.is_dry then

@@ -42,6 +42,13 @@ function Mail.current_term(dict)
     return dict:get("term") or 0
 end
 
+---A generation begins with every term, and with every change of rules.
+---@param dict fairkeel.Dict
+---@return integer generation 0 before the first.
+function Mail.current_generation(dict)
+    return dict:get("generation") or 0
+end
+
 ---@param dict fairkeel.Dict
 ---@param term integer
 ---@return fairkeel.Mail

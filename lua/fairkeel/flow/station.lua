@@ -49,7 +49,16 @@ end
 function Station:limit(limits)
     self.limits, self.has_changed = limits, true
     self.scheduler:limit(limits)
-    self.buckets:limit(limits)
+    if not self.buckets:limit(limits) then
+        self.arbiter:start_over()
+    end
+end
+
+---Frees the seats that have come back to a reserve that shrank. The gate may be open.
+function Station:recover()
+    if self.buckets.debt > 0 then
+        self:limit(self.limits)
+    end
 end
 
 ---@return boolean was_open If so, the mail must be read again before anything is granted.
