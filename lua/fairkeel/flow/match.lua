@@ -50,7 +50,7 @@ end
 ---@return boolean
 local function has_member(list, wanted)
     for member in list:gmatch("[^,]+") do
-        local first, last = member:find("%S"), member:match(".*()%S")
+        local first, last = member:find("%S"), member:match("^.*()%S")
         if first and wanted[member:sub(first, last)] then
             return true
         end

@@ -1,5 +1,9 @@
 -- Sets of address ranges. A look-up costs one probe for each distinct prefix length.
 
+-- How a socket that listens on both families shows an IPv4 client.
+local MAPPED = ("\0"):rep(10) .. "\255\255"
+local NONE = {}
+
 local M = {}
 
 ---@class fairkeel.RangeSpec
@@ -43,8 +47,13 @@ end
 ---@param address? string Its bytes.
 ---@return boolean
 function M.contain(ranges, address)
-    for bits, prefixes in pairs(address and ranges[#address] or {}) do
-        if address and prefixes[prefix_of(address, bits)] then
+    if not address then
+        return false
+    elseif #address == 16 and address:sub(1, #MAPPED) == MAPPED then
+        address = address:sub(#MAPPED + 1)
+    end
+    for bits, prefixes in pairs(ranges[#address] or NONE) do
+        if prefixes[prefix_of(address, bits)] then
             return true
         end
     end
