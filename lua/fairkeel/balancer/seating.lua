@@ -82,9 +82,9 @@ end
 ---@param patience_s number
 ---@return boolean
 function Seating:gather(endpoint, patience_s)
-    local board = self.backend.board
-    local key = board:key("gather", endpoint)
-    if not board:claim(key, patience_s + 1) then
+    -- Not the board's own key: the seats are the address's, whichever backends list it.
+    local key = "gather " .. endpoint.peer.address
+    if patience_s <= 0 or not self.backend.board:claim(key, patience_s + 1) then
         return false
     end
     self.claim = key

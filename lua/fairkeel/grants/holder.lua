@@ -120,8 +120,11 @@ function Holder:share_of(policy, capacity)
         level.widest = whole[name].widest
         if granted then
             local given = granted.levels and granted.levels[name] or { nominal = 0, reserved = 0 }
-            level.nominal, level.reserved = given.nominal, given.reserved
-            level.most = level.most < math.huge and (given.most or 0) or math.huge
+            -- The grant may date from before the policy or its endpoints shrank.
+            local own = whole[name]
+            level.nominal = math.min(given.nominal, own.nominal)
+            level.reserved = math.min(given.reserved, own.reserved)
+            level.most = own.most < math.huge and math.min(given.most or 0, own.most) or math.huge
         end
     end
     return seats, levels
@@ -131,7 +134,8 @@ end
 ---@return fairkeel.Limits limits The same table for as long as they stay the same.
 function Holder:limits(policy)
     local capacity, by_backend = self:capacity(policy)
-    local inputs = self.grant.epoch .. " " .. capacity
+    local others = self.grant.policies[policy.name] and 0 or self.deps.fleet.others
+    local inputs = self.grant.epoch .. " " .. capacity .. " " .. others
     for _, name in ipairs(policy.backends) do
         inputs = by_backend[name] and inputs .. " " .. by_backend[name] or inputs
     end
