@@ -3,7 +3,7 @@ TOOLS := .tools/bin
 LUA_FOLDERS := $(wildcard lua tests e2e)
 
 .PHONY: help setup setup-runtime system system-runtime demo test lint lint-python lint-lua \
-	format unit unit-lua unit-python e2e bench lock
+	format unit unit-lua unit-python e2e bench lock crds
 # apt and pip each want to run alone, and the scenarios want the cores.
 .NOTPARALLEL:
 
@@ -80,3 +80,6 @@ bench: setup ## Measure, and rewrite docs/benchmarks.md (ONLY=name; QUICK=1 for 
 
 lock: ## Pin the newest Python packages that pyproject.toml allows
 	scripts/lock.sh
+
+crds: ## Rewrite the Kubernetes definitions from conf/config.schema.json
+	$(BIN)/python scripts/make_crds.py
