@@ -1,20 +1,28 @@
-"""Budget policies: each says whose turn it is to get one more unit."""
+"""Budget policies. Each sorts the bids into tiers, and each tier gets what the earlier ones leave.
 
-from collections.abc import Callable, Mapping
+Within a tier, bids share by weighted max-min over their dominant budgets. A bid may appear in
+several tiers, asking for more in each.
+"""
 
-from fairkeel.allocation.terms import Claim
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, TypeVar
 
-# Takes a claim, and what it has so far: its part of its dominant budget, over its share.
-# The lowest result goes first.
-Order = Callable[[Claim, float], tuple[float, float]]
+from fairkeel.allocation.table import Bid
+
+K = TypeVar("K", bound=Hashable)
+
+Order = Callable[[Sequence[Bid[Any]]], list[list[Bid[Any]]]]
 
 
-def fair(claim: Claim, had: float) -> tuple[float, float]:
-    return 0, had
+def fair(bids: Sequence[Bid[K]]) -> list[list[Bid[K]]]:
+    return [list(bids)]
 
 
-def priority(claim: Claim, had: float) -> tuple[float, float]:
-    return claim.priority, had
+def priority(bids: Sequence[Bid[K]]) -> list[list[Bid[K]]]:
+    number = attrgetter("priority")
+    return [list(equals) for _, equals in groupby(sorted(bids, key=number), number)]
 
 
 POLICIES: Mapping[str, Order] = {"fair": fair, "priority": priority}
