@@ -1,5 +1,6 @@
 """A certificate chain with its private key, checked so that a proxy can serve it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ MAX_PEM_BYTES = 256 << 10
 _Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 _PEM = serialization.Encoding.PEM
 _BOM = b"\xef\xbb\xbf"
+_END = re.compile(rb"-----END [A-Z0-9 ]+-----")
 _MALFORMED = (
     ValueError,
     UnsupportedAlgorithm,
@@ -89,7 +91,9 @@ def _read_chain(pem: bytes) -> list[x509.Certificate]:
     if b"-----BEGIN CERTIFICATE-----" not in pem:
         raise ValueError('there is no certificate in PEM form ("BEGIN CERTIFICATE")')
     # The library skips an unfinished block, which would pass a half-written chain as whole.
-    if pem.count(b"-----BEGIN") == pem.count(b"-----END") and pem.count(b"-----") % 4 == 0:
+    last_line = pem.rstrip().rpartition(b"\n")[2]
+    is_cut = pem.count(b"-----BEGIN") != len(_END.findall(pem))
+    if not (is_cut or b"-----BEGIN".startswith(last_line)):
         with suppress(*_MALFORMED):
             return x509.load_pem_x509_certificates(pem)
     raise ValueError("the certificate is damaged or cut short")

@@ -27,7 +27,7 @@ function M.replace(path, text)
     local draft = path .. ".new"
     os.remove(draft)
     local mask = ffi.C.fairkeel_umask(OWNER_ONLY)
-    local file, err = io.open(draft, "wbx")
+    local file, err = io.open(draft, "wbx" --[[@as openmode]])
     ffi.C.fairkeel_umask(mask)
     if not file then
         return nil, err

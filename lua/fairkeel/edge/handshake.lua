@@ -49,7 +49,7 @@ function M.certificate(worker)
     end
     if err then
         local message = ("the certificate for %s cannot be used: %s"):format(id, err)
-        worker.problems:set("certificate", message, FAULT_SHOWN_FOR_S)
+        worker.faults:set("certificate", message, FAULT_SHOWN_FOR_S)
         return ngx.exit(ngx.ERROR)
     end
 end

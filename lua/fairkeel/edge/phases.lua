@@ -3,6 +3,7 @@ local Attempts = require("fairkeel.balancer.attempts")
 local Outliers = require("fairkeel.health.outliers")
 local admission = require("fairkeel.edge.admission")
 local balancer = require("ngx.balancer")
+local client = require("fairkeel.edge.client")
 local keys = require("fairkeel.routing.keys")
 local normalise = require("fairkeel.routing.path").normalise
 local platform = require("fairkeel.edge.platform")
@@ -14,7 +15,8 @@ local clock, request_key, var = platform.clock, platform.request_key, ngx.var
 -- From the balancer this gives 502; stock nginx turns any HTTP status there into 500.
 local NGX_BUSY = -3
 -- nginx allows ten internal redirects, and going round again takes two.
-local MOST_ROUNDS = 5
+local MOST_ROUNDS = 4
+local CLIENT_CLOSED_REQUEST = 499
 local COLON = (":"):byte()
 
 local M = {}
@@ -65,7 +67,7 @@ end
 ---@param forward? string
 local function pass_policy(worker, attempts, policy, host, path, forward)
     local catalog, backend = worker.catalog, attempts.backend
-    local router = catalog.router
+    local router, rules = catalog.router, catalog.rules
     -- A slow upload must hold no seat, and an unread body would hide a hang-up.
     -- In HTTP/2 no header need announce a body. A gRPC stream may never end.
     local may_have_body = var.content_length
@@ -74,17 +76,21 @@ local function pass_policy(worker, attempts, policy, host, path, forward)
     if may_have_body and not transport.is_grpc(backend) then
         ngx.req.read_body()
     end
-    admission.admit(worker, attempts, policy, view(host, path))
-    if catalog.router ~= router then
-        local route = catalog.router:match(host, path)
-        if not route or catalog.backends[route.backend] ~= backend then
-            return M.access(worker)
-        end
+    if catalog.router == router and catalog.rules == rules then
+        admission.admit(worker, attempts, policy, view(host, path))
     end
-    admission.confine(attempts, catalog.rules.by_backend[backend.name])
+    -- Either step may have outlasted what it was routed by. It keeps a pass that still applies.
+    if catalog.router ~= router or catalog.rules ~= rules then
+        return M.access(worker)
+    end
+    admission.confine(attempts, policy)
     local since = attempts.pass.arrived_at
     if not backend.picker or attempts.seating and not admission.seat(worker, attempts, since) then
         return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
+    end
+    if clock() > since and var.https == "on" and client.has_left() then
+        attempts:withdraw()
+        return ngx.exit(CLIENT_CLOSED_REQUEST)
     end
     return transport.direct(worker, attempts, forward)
 end
@@ -183,9 +189,10 @@ end
 ---@param location string A named one that proxies to Fairkeel's upstream, and has no `access()`.
 function M.bad_gateway(worker, location)
     local attempts = worker.requests[request_key()]
-    local goes_again = attempts and attempts.is_full and attempts.made < MOST_ROUNDS
+    local goes_again = attempts and attempts.is_full and (attempts.rounds or 0) < MOST_ROUNDS
     -- A gRPC call's body is a stream, which nginx cannot take up again.
     if goes_again and not attempts.is_grpc and admission.seat(worker, attempts, clock()) then
+        attempts.rounds = (attempts.rounds or 0) + 1
         return ngx.exec(location)
     end
     return ngx.exit(

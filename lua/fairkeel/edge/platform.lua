@@ -32,4 +32,8 @@ return {
     warn = function(message)
         ngx.log(ngx.WARN, "fairkeel: ", message)
     end,
+    ---@param message string
+    complain = function(message)
+        ngx.log(ngx.ERR, "fairkeel: ", message)
+    end,
 }

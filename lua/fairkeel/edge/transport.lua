@@ -22,7 +22,7 @@ end
 local function refuse(worker, protocol, variable)
     local message = "its backends get 503, as nginx.conf has no $%s; "
         .. "add the lines for HTTPS and gRPC from docs/extension.md"
-    worker.problems:set("protocol " .. protocol, message:format(variable), LACK_SHOWN_FOR_S)
+    worker.faults:set("protocol " .. protocol, message:format(variable), LACK_SHOWN_FOR_S)
     return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
 end
 

@@ -38,6 +38,7 @@ local FULL_SHOWN_FOR_S = 10
 ---@field fleet fairkeel.View
 ---@field usher fairkeel.Usher
 ---@field problems fairkeel.Problems
+---@field faults fairkeel.Problems Those that fail requests, which nginx's default log level shows.
 ---@field requests table<number, fairkeel.Attempts> Those that are open.
 ---@field has_left boolean It is exiting, held nothing, and no timer runs.
 ---@field private ledger fairkeel.Ledger
@@ -77,6 +78,7 @@ function Worker.start(options)
         fleet = View.new(dicts.state),
         summary = Summary.new(dicts.state, roster.me.id),
         problems = Problems.new(dicts.workers, platform.warn),
+        faults = Problems.new(dicts.workers, platform.complain),
         pools = Pools.new(options.spare_upstreams),
         requests = {},
         has_left = false,

@@ -52,6 +52,16 @@ describe("ejection", function()
         assert.equal("neutral", verdict_on(nil))
     end)
 
+    it("takes only some gRPC codes for the endpoint's failure", function()
+        local on_grpc = require("fairkeel.health.outliers").verdict_on_grpc
+        local by_verdict = { good = {}, neutral = {}, failed = {} }
+        for code = 0, 16 do
+            table.insert(by_verdict[on_grpc(200, tostring(code))], code)
+        end
+        assert.same({ { 0 }, { 2, 13, 14, 15 } }, { by_verdict.good, by_verdict.failed })
+        assert.same({ "good", "failed" }, { on_grpc(200, nil), on_grpc(502, nil) })
+    end)
+
     describe("by a streak", function()
         it("adds up the failures that different workers see", function()
             local crew = crew_of(4)
