@@ -1,6 +1,11 @@
+import asyncio
+
 import pytest
 
+from e2e.harness.cluster import Cluster
 from e2e.harness.lab import Lab
+from e2e.harness.pods import PodNetwork
+from e2e.harness.stage import Stage, prepare
 
 
 @pytest.fixture
@@ -8,3 +13,21 @@ async def lab(tmp_path):
     lab = Lab(tmp_path)
     yield lab
     await lab.close()
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        cluster, network = Cluster(folder), PodNetwork(folder)
+        try:
+            runner.run(prepare(cluster))
+            yield cluster, network
+        finally:
+            runner.run(cluster.close())
+            runner.run(network.close())
+
+
+@pytest.fixture
+async def stage(lab, shared_cluster):
+    return lab.keep(Stage(lab, *shared_cluster))

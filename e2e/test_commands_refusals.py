@@ -81,14 +81,15 @@ async def test_an_unreachable_redis(lab, new_run):
 
 
 @pytest.mark.parametrize(
-    ("flags", "variables", "start"),
+    ("variables", "start"),
     [
-        (["--kubernetes"], {}, "--kubernetes is given"),
-        ([], {"FAIRKEEL_KUBERNETES": "true"}, "FAIRKEEL_KUBERNETES is set"),
+        ({}, "this is not a pod, and KUBECONFIG is not set"),
+        ({"KUBECONFIG": "/dev/null"}, "cannot read credentials from /dev/null"),
     ],
 )
-async def test_a_setting_that_is_not_built(new_run, flags, variables, start):
-    process = new_run(*flags).process
-    process.options["env"] = os.environ | variables
+async def test_a_cluster_without_credentials(lab, variables, start):
+    process = lab.new_proxy("run", "--kubernetes").process
+    others = {name: value for name, value in os.environ.items() if not name.startswith("KUBE")}
+    process.options["env"] = others | variables
 
-    assert (await refusal(process)).startswith(f"Error: {start}, but this release has no ")
+    assert (await refusal(process)).startswith(f"Error: --kubernetes: {start}")

@@ -4,9 +4,12 @@ from pathlib import Path
 import click
 import pytest
 
+from fairkeel.cli.cluster import take_source
 from fairkeel.cli.demo import demo
 from fairkeel.cli.serve import control, proxy, run
 from fairkeel.runtime.settings import ProxySettings
+from fairkeel.sources.kubernetes.objects import Key
+from fairkeel.sources.kubernetes.options import Options
 
 COMMANDS = [run, control, proxy, demo]
 MANUAL = Path(__file__).parents[2] / "docs" / "commands.md"
@@ -58,14 +61,52 @@ def test_a_bad_redis_url_is_not_echoed():
     assert "s3cret" not in caught.value.format_message()
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+def source(*flags):
+    with control.make_context("control", ["--redis", "redis://127.0.0.1", *flags]) as context:
+        return take_source(context.params)
+
+
+def test_the_flags_of_a_cluster(tmp_path):
+    (tmp_path / "defaults.yaml").write_text("algorithm: ewma")
+    assert source("--kubernetes") == Options()
+    assert source(
+        *("--kubernetes", "--ingress-class=edge", "--exclusive-hosts"),
+        *("--publish-address=[2001:DB8::1]", "--publish-address=LB.example.com."),
+        *("--publish-service=a/b", "--default-certificate=c/d.e"),
+        f"--defaults={tmp_path}/defaults.yaml",
+    ) == Options(
+        ingress_class="edge",
+        exclusive_hosts=True,
+        publish_addresses=("2001:db8::1", "lb.example.com"),
+        publish_service=Key("Service", "a", "b"),
+        default_certificate=Key("Secret", "c", "d.e"),
+        defaults={"algorithm": "ewma"},
+    )
+
+
 @pytest.mark.parametrize(
-    "flags",
-    [["--kubernetes"], ["--ingress-class=x"], ["--publish-address=x"]],
+    ("flags", "message"),
+    [
+        ([], "Missing option"),
+        (["--kubernetes", "--config=a"], "not both"),
+        (["--config=a", "--exclusive-hosts"], "needs --kubernetes"),
+        (["--config=a", "--ingress-class=edge"], "needs --kubernetes"),
+        (["--kubernetes", "--publish-service=a"], "not NAMESPACE/NAME"),
+        (["--kubernetes", "--publish-address=a.example:80"], "only an IP address or a host name"),
+        (["--kubernetes", "--ingress-class=A B"], "not the name of"),
+        (["--kubernetes", "--defaults=/no/such/file"], "cannot read --defaults"),
+    ],
 )
-def test_an_unbuilt_flag_is_refused_before_a_missing_one(command, flags):
-    with pytest.raises(click.ClickException, match="is given, but this release has no"):
-        command.make_context(command.name, list(flags))
+def test_a_source_that_is_unclear_is_refused(flags, message):
+    with pytest.raises(click.ClickException, match=message):
+        source(*flags)
+
+
+def test_a_source_that_is_a_flag_wins_over_one_that_is_a_variable(monkeypatch):
+    monkeypatch.setenv("FAIRKEEL_CONFIG", "a.yaml")
+    assert source("--kubernetes") == Options()
+    monkeypatch.setenv("FAIRKEEL_KUBERNETES", "true")
+    assert source("--config=b.yaml") == Path("b.yaml")
 
 
 def test_variables_that_ask_for_nothing_pass(monkeypatch):

@@ -24,7 +24,6 @@ from fairkeel.runtime.settings import AdminSettings
     show_default="until Ctrl-C",
     help="How long to send traffic.",
 )
-@flags.unbuilt_flags
 def demo(admin: Address, token: str | None, **settings: Any) -> None:
     """Run a proxy with slow backends and traffic, to look at."""
     from fairkeel.demo.show import DemoSettings, run_demo

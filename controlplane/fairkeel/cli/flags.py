@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
-from click.core import ParameterSource
 
 from fairkeel.cli import values
 from fairkeel.cli.values import Parsed
@@ -12,15 +11,6 @@ from fairkeel.runtime.ports import parse_listen
 from fairkeel.store.url import parse_redis_url
 
 DEFAULT_ADMIN = "127.0.0.1:9900"
-
-_NO_KUBERNETES = "has no Kubernetes source; use a file, with --config"
-# Flags that this release lacks, and what to do without them. Other FAIRKEEL_* names pass:
-# Kubernetes makes up its own (FAIRKEEL_PORT) for a Service called fairkeel.
-_UNBUILT = {
-    "--kubernetes": _NO_KUBERNETES,
-    "--ingress-class": _NO_KUBERNETES,
-    "--publish-address": _NO_KUBERNETES,
-}
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _LISTEN = Parsed("HOST:PORT", parse_listen)
@@ -30,40 +20,6 @@ def flag(name: str, *aliases: str, **attributes: Any) -> Callable[[_Command], _C
     variable = "FAIRKEEL_" + name.removeprefix("--").replace("-", "_").upper()
     attributes.setdefault("show_default", True)
     return click.option(name, *aliases, envvar=variable, show_envvar=True, **attributes)
-
-
-def unbuilt_flags(command: _Command) -> _Command:
-    """Eager, so that the refusal comes before any complaint about a missing --config."""
-    for name in _UNBUILT:
-        refused = flag(
-            name,
-            is_flag=name == "--kubernetes",
-            hidden=True,
-            is_eager=True,
-            expose_value=False,
-            callback=_refuse,
-        )
-        command = refused(command)
-    return command
-
-
-def _refuse(ctx: click.Context, param: click.Parameter, value: object) -> None:
-    if not value:
-        return
-    name = param.opts[0]
-    from_variable = ctx.get_parameter_source(param.name or "") is ParameterSource.ENVIRONMENT
-    given = f"{param.envvar} is set" if from_variable else f"{name} is given"
-    raise click.ClickException(f"{given}, but this release {_UNBUILT[name]}")
-
-
-def config_flag(command: _Command) -> _Command:
-    return flag(
-        "--config",
-        "-c",
-        type=Parsed("FILE", values.parse_path),
-        required=True,
-        help="The configuration. It is watched for changes.",
-    )(command)
 
 
 def redis_flag(*, required: bool) -> Callable[[_Command], _Command]:

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fairkeel.cli import flags
+from fairkeel.cli.cluster import source_flags, take_source
 from fairkeel.cli.problems import print_problems
 from fairkeel.model.address import Address
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.settings import AdminSettings, ProxySettings
+from fairkeel.sources.kubernetes.options import Options
 from fairkeel.store.url import RedisUrl
 
 if TYPE_CHECKING:
@@ -25,43 +27,47 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@flags.config_flag
+@source_flags
 @flags.redis_flag(required=False)
 @flags.admin_flags
 @flags.proxy_flags
-@flags.unbuilt_flags
-def run(
-    config: Path, redis: RedisUrl | None, admin: Address, token: str | None, **proxy: Any
-) -> None:
+def run(redis: RedisUrl | None, admin: Address, token: str | None, **given: Any) -> None:
     """Run the control plane and a proxy together."""
     from fairkeel.runtime.combined import run_combined
 
-    settings = AdminSettings(address=admin, token=token), ProxySettings(**proxy)
-    serve(partial(run_combined, file_source(config), *settings, redis))
+    origin = take_source(given)
+    settings = AdminSettings(address=admin, token=token), ProxySettings(**given)
+    _serve_from(origin, lambda source, signals: run_combined(source, *settings, redis, signals))
 
 
 @click.command()
-@flags.config_flag
+@source_flags
 @flags.redis_flag(required=True)
 @flags.admin_flags
-@flags.unbuilt_flags
-def control(config: Path, redis: RedisUrl, admin: Address, token: str | None) -> None:
+def control(redis: RedisUrl, admin: Address, token: str | None, **given: Any) -> None:
     """Run the control plane alone."""
     from fairkeel.runtime.control import run_control
 
-    settings = AdminSettings(address=admin, token=token)
-    serve(partial(run_control, file_source(config), settings, redis))
+    origin, settings = take_source(given), AdminSettings(address=admin, token=token)
+    _serve_from(origin, lambda source, signals: run_control(source, settings, redis, signals))
 
 
 @click.command()
 @flags.redis_flag(required=True)
 @flags.proxy_flags
-@flags.unbuilt_flags
 def proxy(redis: RedisUrl, **settings: Any) -> None:
     """Run one proxy of a fleet."""
     from fairkeel.runtime.proxy import run_proxy
 
     serve(partial(run_proxy, ProxySettings(**settings), redis))
+
+
+def _serve_from(origin: Path | Options, command: "Callable[[Source, Signals], Job]") -> None:
+    if isinstance(origin, Path):
+        return serve(partial(command, file_source(origin)))
+    from fairkeel.runtime.cluster import with_cluster
+
+    serve(lambda signals: with_cluster(origin, lambda source: command(source, signals)))
 
 
 def file_source(path: Path) -> "Source":

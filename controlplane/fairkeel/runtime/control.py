@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.settings import AdminSettings
 from fairkeel.runtime.shared_redis import require_redis
 from fairkeel.runtime.signals import Signals
-from fairkeel.runtime.tasks import alongside
+from fairkeel.runtime.tasks import Job, alongside
 from fairkeel.sources.file import Loaded
 from fairkeel.store.connection import Connection, NewerFormat, StoreError
 from fairkeel.store.url import RedisUrl
@@ -25,10 +25,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Source:
-    """A first good configuration, and the later attempts at one."""
+    """A first good configuration, if there is one yet, and the later attempts at one."""
 
     desired: Desired
     updates: AsyncIterator[Loaded]
+    # Its own work, which may ask whether this control plane is the publisher.
+    run: Callable[[Callable[[], bool]], Job] | None = None
 
 
 def claim_admin_port(admin: AdminSettings) -> socket.socket:
@@ -56,7 +58,9 @@ async def control_plane(
         if redis_is_up:
             await _start(publisher, redis)
         app = make_app(plane, token=token)
-        jobs = [publisher.run(), plane.granter.run(), _follow(source, publisher)]
+        jobs: list[Job] = [publisher.run(), plane.granter.run(), _follow(source, publisher)]
+        if source.run:
+            jobs.append(source.run(lambda: publisher.role == "publisher" and not publisher.error))
         if not alone:
             jobs.append(plane.peers.run(_name(listener)))
         async with alongside(*jobs), serving(app, listener):

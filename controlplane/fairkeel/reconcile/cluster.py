@@ -1,0 +1,105 @@
+"""Follows a cluster: its watches fill a fair queue, which is worked off into configurations."""
+
+import asyncio
+import gc
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+
+from fairkeel.model.problem import Problem
+from fairkeel.reconcile.feedback import Feedback
+from fairkeel.reconcile.queue import Queue
+from fairkeel.sources.file import Loaded
+from fairkeel.sources.kubernetes.api import Api
+from fairkeel.sources.kubernetes.kinds import KINDS, Kind
+from fairkeel.sources.kubernetes.objects import Key, Object
+from fairkeel.sources.kubernetes.options import Options
+from fairkeel.sources.kubernetes.translation import Translation
+from fairkeel.sources.kubernetes.watch import Pace, Watcher
+
+SOURCE = "Kubernetes"
+WAITING = Problem(
+    "warning", SOURCE, None, "", "nothing is published until every kind of object has been listed"
+)
+
+LISTED, EDITED, ENDPOINTS = range(3)
+# So many changes go into one configuration; a backlog must not keep the urgent ones waiting.
+BATCH = 250
+# Every proxy pays for each snapshot, so a burst is gathered for this long.
+GAP_S = 0.04
+
+log = logging.getLogger(__name__)
+
+
+class Controller:
+    def __init__(self, api: Api, options: Options) -> None:
+        self._translation = Translation(options)
+        self._feedback = Feedback(api, options, self._translation)
+        self._watchers = [Watcher(api, kind, self, Pace()) for kind in KINDS.values()]
+        self._queue: Queue[Key] = Queue()
+        self._latest: dict[Key, Object | None] = {}  # of the keys in the queue
+        self._unlisted = set(KINDS)
+        self._faults: dict[str, str] = {}
+        self._news = asyncio.Event()
+
+    async def run(self, is_publisher: Callable[[], bool]) -> None:
+        """Watches, and writes status and Events, until cancelled."""
+        await asyncio.gather(*(it.run() for it in self._watchers), self._feedback.run(is_publisher))
+
+    def changed(self, key: Key, found: Object | None, *, is_listed: bool) -> None:
+        # Services too, so that a route to a new one does not overtake it.
+        priority = ENDPOINTS if key.kind in ("EndpointSlice", "Service") else EDITED
+        self._latest[key] = found
+        self._queue.add(key, LISTED if is_listed else priority)
+        self._news.set()
+
+    def standing(self, kind: Kind, fault: str | None) -> None:
+        if fault:
+            self._faults[kind.plural] = fault
+        else:
+            self._unlisted.discard(kind.name)
+            if self._faults.pop(kind.plural, None) and not self._faults:
+                log.info("following the API server again")
+        self._news.set()
+
+    async def updates(self) -> AsyncIterator[Loaded]:
+        """None has a configuration until that holds every kind's first list."""
+        is_first = True
+        while await self._news.wait():
+            self._news.clear()
+            if self._unlisted:
+                yield Loaded(None, (*self._fault_problems(), WAITING))
+                continue
+            started = time.monotonic()
+            self._work(len(self._queue) if is_first else BATCH)
+            problems = (*self._fault_problems(), *self._translation.notebook.problems())
+            if is_first:
+                is_first = False
+                log.info("read %d objects from the cluster", len(self._translation.objects))
+                # Each full collection would otherwise stop for as long as it takes to visit these.
+                gc.collect()
+                gc.freeze()
+            yield Loaded(self._translation.config, problems)
+            if self._queue:
+                self._news.set()
+            await asyncio.sleep(max(started + GAP_S - time.monotonic(), GAP_S / 4))
+
+    def _work(self, most: int) -> None:
+        touched = set()
+        for _ in range(most):
+            if (key := self._queue.take()) is None:
+                break
+            self._translation.put(key, self._latest.pop(key))
+            self._queue.done(key)
+            touched.add(key)
+        self._feedback.review(touched | self._translation.settle())
+
+    def _fault_problems(self) -> list[Problem]:
+        kinds: dict[str, list[str]] = {}
+        for plural, fault in sorted(self._faults.items()):
+            kinds.setdefault(fault, []).append(plural)
+        return [
+            replace(WAITING, severity="error", message=f"cannot follow {', '.join(names)}: {fault}")
+            for fault, names in kinds.items()
+        ]

@@ -1,0 +1,1 @@
+"""A cluster's objects as a configuration. Only `api` and `watch` do I/O."""

@@ -1,0 +1,217 @@
+"""Objects in, a configuration out. No I/O, and a change costs what it touches.
+
+Changes flow one way: from Ingresses to the hosts that they name, from hosts to the Services that
+their routes lead to, and from Services to backends. Each step redoes only what was marked.
+"""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TypeVar
+
+from fairkeel.model.budgets.fit import misfits
+from fairkeel.model.certificates import Certificate
+from fairkeel.model.config import Backend, Config, Route
+from fairkeel.sources.kubernetes.drafts import wildcard_of
+from fairkeel.sources.kubernetes.ingresses import Ingresses
+from fairkeel.sources.kubernetes.links import Links
+from fairkeel.sources.kubernetes.notes import Note, Notebook
+from fairkeel.sources.kubernetes.objects import (
+    Custom,
+    EndpointSlice,
+    Ingress,
+    IngressClass,
+    Key,
+    Object,
+    Secret,
+    Service,
+)
+from fairkeel.sources.kubernetes.options import Options
+from fairkeel.sources.kubernetes.secrets import Secrets
+from fairkeel.sources.kubernetes.sites import Site, settle_site
+from fairkeel.sources.kubernetes.upstreams import Wiring, endpoints_of, wire
+
+_O = TypeVar("_O", bound=Object)
+_NO_SITE, _NO_WIRING = Site(), Wiring()
+
+
+class Translation:
+    """`put` any number of changes, then `settle`. Unchanged values keep their identity."""
+
+    def __init__(self, options: Options) -> None:
+        self.config = Config((), {})
+        self.notebook = Notebook()
+        self.ingresses = Ingresses(options, self.notebook)
+        self.objects: dict[Key, Object] = {}
+
+        self._options = options
+        self._secrets = Secrets()
+        self._sites: dict[str, Site] = {}
+        self._wirings: dict[Key, Wiring] = {}
+        self._routes: list[Route] = []  # sorted
+        self._backends: dict[str, Backend] = {}
+        self._certificates: dict[str, Certificate] = {}
+
+        self._ingress_hosts: Links[Key, str] = Links()
+        self._host_wildcard: Links[str, str] = Links()
+        self._host_secrets: Links[str, Key] = Links()
+        self._host_upstreams: Links[str, Key] = Links()
+        self._slice_service: Links[Key, Key] = Links()
+
+        self._to_settle: set[str] = set()
+        self._to_wire: set[Key] = set()
+        self._to_fill: set[Key] = set()
+
+    def get(self, key: Key | None, kind: type[_O]) -> _O | None:
+        found = self.objects.get(key) if key else None
+        return found if isinstance(found, kind) else None
+
+    def put(self, key: Key, new: Object | None) -> None:
+        """None deletes."""
+        old = self.objects.pop(key, None)
+        if new:
+            self.objects[key] = new
+        if new == old:
+            return
+        match key.kind:
+            case "Ingress":
+                self.ingresses.put(key, self.get(key, Ingress))
+            case "IngressClass":
+                self.ingresses.put_class(key, self.get(key, IngressClass))
+            case "FlowPolicy" | "Budget":
+                self.ingresses.put_limit(key, self.get(key, Custom))
+            case "Secret":
+                self._secrets.put(key, self.get(key, Secret))
+                self._to_settle.update(self._host_secrets.to(key))
+            case "Service":
+                self._to_wire.add(key)
+            case "EndpointSlice":
+                found = self.get(key, EndpointSlice)
+                services = [Key("Service", key.namespace, found.service)] if found else []
+                self._to_fill.update(services, self._slice_service.set(key, services))
+
+    def settle(self) -> set[Key]:
+        """Brings `config` up to date. Returns the objects whose standing may have changed."""
+        config, changed = self.config, self.ingresses.settle()
+        for key, hosts in changed.items():
+            self._ingress_hosts.set(key, self.ingresses.hosts(key))
+            self._to_settle |= hosts
+        config = self._settle_hosts(self._settle_default_certificate(config))
+        is_rewired = bool(self._to_wire)
+        config = self._settle_backends(config)
+        if self.ingresses.limits_changed:
+            policies, budgets = self.ingresses.limits.definitions()
+            config = replace(config, flow_policies=policies, budgets=budgets)
+        if self.ingresses.limits_changed or (is_rewired and config.budgets):
+            self._check_minimums(config)
+        self.config, self.ingresses.limits_changed = config, False
+        touched, self.notebook.changed = self.notebook.changed, set()
+        return touched | changed.keys()
+
+    def _settle_default_certificate(self, config: Config) -> Config:
+        if not (key := self._options.default_certificate):
+            return config
+        certificate, fault = self._secrets.find(key)
+        notes = [Note("warning", "UnusableCertificate", "--default-certificate", fault)]
+        self.notebook.write(key, {key: notes if fault else []})
+        if certificate is config.default_certificate:
+            return config
+        self._to_settle.update(host for host, it in self._sites.items() if it.shuns_wildcard)
+        return replace(config, default_certificate=certificate)
+
+    def _settle_hosts(self, config: Config) -> Config:
+        hosts, self._to_settle = self._to_settle, set()
+        wildcards = {host for host in hosts if host.startswith("*")}
+        for host in wildcards:
+            old, new = self._settle_host(host)
+            if (old.owner, old.certified_by) != (new.owner, new.certified_by):
+                hosts.update(self._host_wildcard.to(host))
+        for host in hosts - wildcards:
+            self._settle_host(host)
+
+        is_changed = False
+        for host in hosts:
+            site, before = self._sites.get(host, _NO_SITE), self._certificates.pop(host, None)
+            default = config.default_certificate if site.shuns_wildcard else None
+            if certificate := site.certificate or default:
+                self._certificates[host] = certificate
+            is_changed |= certificate is not before
+        return replace(config, certificates=dict(self._certificates)) if is_changed else config
+
+    def _settle_host(self, host: str) -> tuple[Site, Site]:
+        stakes = [self.ingresses.stake(key, host) for key in self._ingress_hosts.to(host)]
+        wildcard, exclusive = wildcard_of(host), self._options.exclusive_hosts
+        above = self._sites.get(wildcard) if wildcard else None
+        new, notes = settle_site(host, stakes, above, self._secrets, exclusive=exclusive)
+        old = self._sites.pop(host, _NO_SITE)
+        if stakes:
+            self._sites[host] = new
+        self.notebook.write(host, notes)
+        self._host_wildcard.set(host, [wildcard] if wildcard and stakes else [])
+        self._host_secrets.set(
+            host,
+            (
+                Key("Secret", it.ingress.namespace, entry.secret)
+                for it in stakes
+                for entry in it.tls
+            ),
+        )
+        self._host_upstreams.set(host, new.claims)
+        self._to_wire.update(
+            key for key in (*old.claims, *new.claims) if old.claims.get(key) != new.claims.get(key)
+        )
+        return old, new
+
+    def _settle_backends(self, config: Config) -> Config:
+        has_new_routes = has_new_backends = False
+        for key in self._to_wire:
+            old, new = self._wire(key)
+            has_new_routes |= self._reroute(set(old.routes), set(new.routes))
+            for name in old.outlets.keys() - new.outlets.keys():
+                del self._backends[name]
+                has_new_backends = True
+        for key in self._to_wire | self._to_fill:
+            for name, backend in self._filled(key):
+                if backend != self._backends.get(name):
+                    self._backends[name], has_new_backends = backend, True
+        self._to_wire, self._to_fill = set(), set()
+        if has_new_routes:
+            config = replace(config, routes=tuple(self._routes))
+        return replace(config, backends=dict(self._backends)) if has_new_backends else config
+
+    def _wire(self, key: Key) -> tuple[Wiring, Wiring]:
+        hosts = self._host_upstreams.to(key)
+        claims = (claim for host in hosts for claim in self._sites[host].claims[key])
+        new, notes = wire(key, self.get(key, Service), claims)
+        old = self._wirings.pop(key, _NO_WIRING)
+        if new.routes:
+            self._wirings[key] = new
+        self.notebook.write(("upstream", key), notes)
+        return old, new
+
+    def _reroute(self, old: set[Route], new: set[Route]) -> bool:
+        for route in old - new:
+            del self._routes[bisect_left(self._routes, route)]
+        for route in new - old:
+            insort(self._routes, route)
+        return old != new
+
+    def _filled(self, key: Key) -> Iterable[tuple[str, Backend]]:
+        service = self.get(key, Service)
+        slices = [self.get(each, EndpointSlice) for each in self._slice_service.to(key)]
+        for name, outlet in self._wirings.get(key, _NO_WIRING).outlets.items():
+            if service and outlet.port is not None:
+                endpoints = endpoints_of(outlet.port, service.family, filter(None, slices))
+                yield name, replace(outlet.backend, endpoints=endpoints)
+            else:
+                yield name, outlet.backend
+
+    def _check_minimums(self, config: Config) -> None:
+        reserving = {name: it for name, it in config.backends.items() if it.allocation.minimum}
+        notes = defaultdict(list)
+        for misfit in misfits(replace(config, backends=reserving)):
+            if misfit.backend is None:
+                note = Note("warning", "BudgetTooSmall", "spec.limit", str(misfit))
+                notes[Key("Budget", "", misfit.budget)].append(note)
+        self.notebook.write(("minimums",), notes)
