@@ -29,7 +29,7 @@ runtime) ;;
 dev)
     # OpenResty's LuaJIT is luajit2 on Debian 12, and has become plain luajit on 13.
     if grep -qx VERSION_CODENAME=bookworm /etc/os-release; then jit=luajit2; else jit=luajit; fi
-    packages+=("$jit" lua-busted lua-check haproxy wrk iproute2 git ca-certificates)
+    packages+=("$jit" lua-busted lua-check haproxy wrk iproute2 git ca-certificates debootstrap)
     ;;
 *) fail "Usage: $0 runtime|dev" ;;
 esac
