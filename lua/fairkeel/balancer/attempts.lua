@@ -11,6 +11,7 @@
 ---@field seating? fairkeel.Seating
 ---@field is_full? boolean The last call of `next` found endpoints, but none with room.
 ---@field is_prepared? boolean The open attempt is one that nginx has yet to make.
+---@field rounds? integer How often it has waited for room after a failed attempt.
 ---@field timed_out? boolean How the last attempt failed.
 ---@field upstream? string The URL of its upstream block, unless that is the plain one.
 ---@field is_grpc? boolean
@@ -63,9 +64,9 @@ function Attempts:close()
     if endpoint then
         self.endpoint = false
         self.backend.peers:close(endpoint.peer)
-        if self.seating then
-            self.seating:release()
-        end
+    end
+    if self.seating then
+        self.seating:release()
     end
 end
 
@@ -104,9 +105,8 @@ end
 
 ---@private
 ---@param now number
----@param patience_s? number
 ---@return fairkeel.Endpoint?
-function Attempts:choose(now, patience_s)
+function Attempts:choose(now)
     local backend = self.backend
     local outliers, picker, seating = backend.outliers, backend.picker, self.seating
     -- A request that has failed once is not put at risk again.
@@ -122,7 +122,7 @@ function Attempts:choose(now, patience_s)
     if not seating then
         return picker and picker:pick(self.tried, self.key) or self:second_chance()
     end
-    local endpoint, is_full = seating:pick(self.tried, self.key, patience_s)
+    local endpoint, is_full = seating:pick(self.tried, self.key)
     if not (endpoint or is_full) then
         endpoint = self:second_chance()
         is_full = endpoint and not seating:try(endpoint)
@@ -133,9 +133,8 @@ end
 
 ---Opens the next attempt, unless attempts, time or endpoints have run out.
 ---@param now number
----@param patience_s? number For how long the caller can wait for seats on an endpoint.
 ---@return fairkeel.Peer?
-function Attempts:next(now, patience_s)
+function Attempts:next(now)
     local backend = self.backend
     local retry = backend.spec.retry
     self.is_full = nil
@@ -145,7 +144,7 @@ function Attempts:next(now, patience_s)
         return nil
     end
     backend:review(now)
-    local endpoint = self:choose(now, patience_s)
+    local endpoint = self:choose(now)
     if not endpoint then
         return nil
     end

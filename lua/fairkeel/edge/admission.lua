@@ -1,5 +1,6 @@
 -- A request's way through its flow policy: being classified, waiting, and being refused.
 local Seating = require("fairkeel.balancer.seating")
+local client = require("fairkeel.edge.client")
 local clock = require("fairkeel.edge.platform").clock
 local request = require("fairkeel.edge.request")
 local retry_after = require("fairkeel.flow.retry_after")
@@ -8,7 +9,8 @@ local semaphore = require("ngx.semaphore")
 
 local var = ngx.var
 
-local LONGEST_PAUSE_S = 0.016
+local SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.001, 0.016
+local CLIENT_CLOSED_REQUEST = 499
 
 local M = {}
 
@@ -53,41 +55,77 @@ local function new_pass(policy, backend, view)
 end
 
 ---A request that is sent on within nginx keeps what it holds, if that covers the new backend.
----@param pass? fairkeel.Pass
+---@param pass fairkeel.Pass
 ---@param policy fairkeel.Policy
 ---@param backend string
 ---@return boolean
 local function covers(pass, policy, backend)
-    return pass ~= nil
-        and pass.state ~= "ended"
-        and pass.policy_name == policy.name
+    return pass.policy_name == policy.name
+        and pass.is_dry == policy.dry_run
         and (pass.backend == backend or not policy.rooms[backend])
 end
 
----Returns once the request may run, and ends it otherwise.
+---@param pass? fairkeel.Pass What the response is to name, if anything.
+local function announce(pass)
+    ngx.header["X-Fairkeel-Flow-Schema"] = pass and pass.schema.name
+    ngx.header["X-Fairkeel-Priority-Level"] = pass and pass.level_name
+end
+
+---@param worker fairkeel.Worker
+---@param pass fairkeel.Pass
+local function give_up(worker, pass)
+    worker.usher:leave(pass)
+    announce(nil)
+end
+
+---The bell rings for an answer, and for a change of the routes or the rules.
+---@param worker fairkeel.Worker
+---@param pass fairkeel.Pass
+---@param host string
+---@param path string
+---@return boolean is_covered If not, the request no longer belongs in this queue.
+local function wait(worker, pass, host, path)
+    local catalog, bell = worker.catalog, assert(semaphore.new())
+    local deadline, is_covered = pass.arrived_at + pass.schema.level.timeout, true
+    pass.bell = bell
+    while is_covered and pass.state == "waiting" and clock() < deadline do
+        bell:wait(math.max(deadline - clock(), SHORTEST_PAUSE_S))
+        -- The arbiter may have answered by newer rules than this worker has seen.
+        worker:follow()
+        local route = catalog.router:match(host, path)
+        local policy = route and catalog.rules.by_backend[route.backend]
+        is_covered = route ~= nil and policy ~= nil and covers(pass, policy, route.backend)
+    end
+    pass.bell = nil
+    return is_covered
+end
+
+---Returns once the request may run, or must be routed again because the catalog has changed.
+---Otherwise it ends the request.
 ---@param worker fairkeel.Worker
 ---@param attempts fairkeel.Attempts
 ---@param policy fairkeel.Policy
 ---@param view fairkeel.Request
 function M.admit(worker, attempts, policy, view)
-    local usher, backend = worker.usher, attempts.backend.name
-    if covers(attempts.pass, policy, backend) then
+    local usher, backend, earlier = worker.usher, attempts.backend.name, attempts.pass
+    if earlier and earlier.state ~= "ended" and covers(earlier, policy, backend) then
         return
-    elseif attempts.pass then
-        usher:leave(attempts.pass)
+    elseif earlier then
+        give_up(worker, earlier)
     end
     local pass = new_pass(policy, backend, view)
     attempts.pass = pass
     usher:enter(pass)
     if policy.headers then
-        ngx.header["X-Fairkeel-Flow-Schema"] = pass.schema.name
-        ngx.header["X-Fairkeel-Priority-Level"] = pass.level_name
+        announce(pass)
     end
     if pass.state == "waiting" then
-        local bell = assert(semaphore.new())
-        pass.bell = bell
-        bell:wait(pass.schema.level.timeout)
-        pass.bell = nil
+        -- nginx watches for a hang-up from now on, but misses one that came with the request.
+        if client.has_left() then
+            return ngx.exit(CLIENT_CLOSED_REQUEST)
+        elseif not wait(worker, pass, view.host, view.path) then
+            return give_up(worker, pass)
+        end
     end
     if pass.state ~= "running" then
         return refuse(worker, pass, pass.refusal or "time-out")
@@ -102,38 +140,26 @@ end
 ---@param since number When the wait began.
 ---@return boolean is_open If not, and the request has not been refused, it has nowhere to go.
 function M.seat(worker, attempts, since)
-    local pass, seating = assert(attempts.pass), assert(attempts.seating)
-    local deadline, pause_s = since + pass.schema.level.timeout, 0.001
-    repeat
-        local endpoint = attempts.endpoint
-        if endpoint and not attempts.backend.by_peer[endpoint.peer] then
-            attempts:withdraw()
-        end
-        if
-            not (
-                attempts.endpoint
-                or attempts:next(clock(), deadline - clock())
-                or attempts.is_full
-            )
-        then
+    local pass, pause_s = assert(attempts.pass), SHORTEST_PAUSE_S
+    while not attempts:next(clock()) do
+        if not attempts.is_full then
             return false
-        elseif attempts.endpoint and seating:is_seated() then
-            attempts.is_prepared = true
-            return true
+        elseif clock() >= since + pass.schema.level.timeout then
+            attempts:close()
+            refuse(worker, pass, "time-out")
+            return false
         end
         ngx.sleep(pause_s)
         pause_s = math.min(2 * pause_s, LONGEST_PAUSE_S)
-    until clock() >= deadline
-    attempts:withdraw()
-    refuse(worker, pass, "time-out")
-    return false
+    end
+    attempts.is_prepared = true
+    return true
 end
 
 ---@param attempts fairkeel.Attempts
----@param policy? fairkeel.Policy The backend's, as it is now.
+---@param policy fairkeel.Policy
 function M.confine(attempts, policy)
-    local pass, capacity =
-        attempts.pass, policy and not policy.dry_run and policy.seats_per_endpoint
+    local pass, capacity = attempts.pass, not policy.dry_run and policy.seats_per_endpoint
     if pass and capacity then
         local width, is_exempt = math.min(pass.width, capacity), pass.schema.level.exempt
         attempts.seating = Seating.new(attempts.backend, width, capacity, is_exempt)

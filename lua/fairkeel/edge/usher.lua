@@ -21,6 +21,8 @@ local FULL_SHOWN_FOR_S = 10
 ---@field private worker fairkeel.Worker
 ---@field private arbiter? fairkeel.Arbiter
 ---@field private holder? fairkeel.Holder
+---@field private router? fairkeel.Router The one that the waiters know of.
+---@field private rules? fairkeel.Rules
 ---@field private is_polling boolean
 ---@field private report_at number
 local Usher = {}
@@ -187,7 +189,24 @@ function Usher:publish()
     end
 end
 
+---Has the waiters check that they are still in the right queue.
+---@private
+function Usher:rouse()
+    local catalog = self.worker.catalog
+    if catalog.router == self.router and catalog.rules == self.rules then
+        return
+    end
+    self.router, self.rules = catalog.router, catalog.rules
+    for _, attempts in pairs(self.worker.requests) do
+        local bell = attempts.pass and attempts.pass.bell
+        if bell then
+            bell:post()
+        end
+    end
+end
+
 function Usher:tick()
+    self:rouse()
     self:arbitrate(Arbiter.review)
     self:keep_polling()
     if clock() >= self.report_at then

@@ -99,6 +99,21 @@ function Board:number(key)
 end
 
 ---@param key string
+---@return string?
+function Board:text(key)
+    return self.dict:get(key)
+end
+
+---@param key string
+---@param text string
+---@param ttl_s number
+function Board:write(key, text, ttl_s)
+    if not self.dict:safe_set(key, text, ttl_s) then
+        self.on_full()
+    end
+end
+
+---@param key string
 ---@param ttl_s number
 ---@return boolean won
 function Board:claim(key, ttl_s)

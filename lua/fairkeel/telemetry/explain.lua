@@ -26,7 +26,8 @@ local function view_of(question, path, joins_lines)
         remote_user = question.user,
     }
     for name, lines in pairs(question.headers) do
-        local glue = name == "cookie" and "; " or joins_lines and ", "
+        local glue = name == "cookie" and "; "
+            or (joins_lines or name == "x-forwarded-for") and ", "
         variables["http_" .. name:gsub("-", "_")] = glue and table.concat(lines, glue) or lines[1]
     end
     return {
