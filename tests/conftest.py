@@ -82,8 +82,9 @@ async def new_plane(redis, config_of):
     """Makes control planes whose rounds the test runs itself."""
     async with contextlib.AsyncExitStack() as stack:
 
-        def new_plane(**backends):
-            config = config_of(**(backends or {"api": ["127.0.0.1:9001", "127.0.0.1:9002"]}))
+        def new_plane(config=None, **backends):
+            backends = backends or {"api": ["127.0.0.1:9001", "127.0.0.1:9002"]}
+            config = config or config_of(**backends)
             plane = Plane(Desired("test.yaml", config), Connection(parse_redis_url(redis.url)))
             stack.push_async_callback(plane.aclose)
             return plane

@@ -92,6 +92,8 @@ class Granted:
         while True:
             try:
                 self._renew(running=0)
+            except Lost:
+                raise _Ended(LOST, "someone released this consumer, so it ran nothing") from None
             except Refused as error:
                 raise _Ended(FAILED, str(error)) from None
             except AdminError as error:

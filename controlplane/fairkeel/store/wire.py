@@ -94,9 +94,7 @@ def encode_grant(grant: Grant | ConsumerGrant) -> str:
         name: {"seats": it.seats, "levels": _levels(it.levels)}
         for name, it in grant.policies.items()
     }
-    # A tiny cost in a vast budget would grant more than a proxy can report back.
-    backends = {name: min(requests, MOST_COUNT) for name, requests in grant.backends.items()}
-    return encode({"epoch": grant.epoch, "policies": policies, "backends": backends})
+    return encode({"epoch": grant.epoch, "policies": policies, "backends": dict(grant.backends)})
 
 
 def encode_statement(statement: Statement) -> str:
