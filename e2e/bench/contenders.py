@@ -83,13 +83,15 @@ async def start_nginx(lab, endpoints, *, workers, cpu=None, method="least_conn;"
     return await lab.nginx(http, address, workers=workers, cpu=cpu)
 
 
-async def start_haproxy(lab, endpoints, *, workers, cpu=None, rules="", each_server=""):
+async def start_haproxy(
+    lab, endpoints, *, workers, cpu=None, rules="", each_server="", threads=None
+):
     address = free_address()
     servers = "\n".join(f"server s{i} {endpoint}" for i, endpoint in enumerate(endpoints))
     file = lab.folder() / "haproxy.cfg"
     file.write_text(f"""
         global
-            nbthread {workers}
+            nbthread {threads or workers}
             maxconn 4096
             tune.pool-low-fd-ratio 50
             tune.pool-high-fd-ratio 60

@@ -1,12 +1,11 @@
 """Measures CPU per request, under wrk."""
 
-import asyncio
 import os
 import re
 from dataclasses import dataclass
 from statistics import median
 
-from e2e.bench.lab import pinned, program
+from e2e.bench.lab import output_of, program
 
 CONNECTIONS = 32
 LOAD_CPU, PROXY_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
@@ -41,10 +40,6 @@ def spread(values, digits, unit):
 async def _wrk(url, seconds):
     """Returns the number of requests answered, all of which must have succeeded."""
     command = [program("wrk"), "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", url]
-    process = await asyncio.create_subprocess_exec(
-        *pinned(command, LOAD_CPU), stdout=asyncio.subprocess.PIPE
-    )
-    output = (await process.communicate())[0].decode()
-    assert process.returncode == 0, output
+    output = await output_of(command, cpu=LOAD_CPU)
     assert not re.search("Non-2xx|Socket errors", output), output
     return int(re.search(r"(\d+) requests in", output)[1])

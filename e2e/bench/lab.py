@@ -1,5 +1,6 @@
 """Starts the servers of one scenario, and stops them when it ends."""
 
+import asyncio
 import os
 import resource
 import shutil
@@ -28,6 +29,15 @@ def program(name):
 def pinned(command, cpu):
     prefix = [] if cpu is None else ["taskset", "--cpu-list", cpu]
     return [str(word) for word in (*prefix, *command)]
+
+
+async def output_of(command, *, cpu=None):
+    process = await asyncio.create_subprocess_exec(
+        *pinned(command, cpu), stdout=asyncio.subprocess.PIPE
+    )
+    output = (await process.communicate())[0].decode()
+    assert process.returncode == 0, f"{command[0]} failed:\n{output}"
+    return output
 
 
 class Server(Process):
@@ -63,10 +73,14 @@ class Lab:
         self._stack.callback(server.kill)
 
         async def is_up():
-            assert server.running, f"{command[0]} exited:\n{server.output()}"
+            assert server.running, f"{command[0]} exited"
             return await ready() if ready else _listens(address)
 
-        await until(is_up, START_TIMEOUT_S)
+        try:
+            await until(is_up, START_TIMEOUT_S)
+        except AssertionError as error:
+            error.add_note(server.output())
+            raise
         return server
 
     async def fairkeel(self, *arguments, workers, cpu=None):

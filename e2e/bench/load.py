@@ -32,12 +32,12 @@ class Outcome:
     sent_late_s: float
 
 
-def poisson(rate_per_s, duration_s, *, seed, target=lambda rng: "/", headers=None):
+def poisson(rate_per_s, duration_s, *, seed, target=lambda rng: "/"):
     """A schedule of requests; `target` draws each one's path and query."""
     rng = random.Random(seed)
     schedule, at_s = [], 0.0
     while (at_s := at_s + rng.expovariate(rate_per_s)) < duration_s:
-        schedule.append(Request(at_s, target(rng), headers or {}))
+        schedule.append(Request(at_s, target(rng)))
     return schedule
 
 
@@ -52,7 +52,7 @@ async def play(schedule, urls):
     return [task.result() for task in tasks]
 
 
-async def crowd(requests, url, duration_s):
+async def crowd(requests, duration_s, url):
     """A closed loop: a client for each request, which repeats it from its time until the end."""
 
     async def client(request):

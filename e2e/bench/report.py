@@ -33,7 +33,7 @@ class Target:
 
     def row(self):
         met = self.measured >= self.bound if self.at_least else self.measured <= self.bound
-        digits = 2 if self.measured < 10 else 1
+        digits = 0 if isinstance(self.measured, int) else 2 if self.measured < 10 else 1
         return [
             self.what,
             f"{self.measured:.{digits}f}{self.unit}",

@@ -75,7 +75,7 @@ def variants():
 
 
 async def run(lab, quick):
-    duration_s = 2 if quick else 15
+    duration_s = 2 if quick else 12
     entries = [(contender, 1) for contender in (*variants(), NGINX_LEAST_CONN)]
     tables, plays = [], []
     for workload in WORKLOADS:

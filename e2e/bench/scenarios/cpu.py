@@ -1,6 +1,6 @@
 """What one request costs the proxy: beside its peers, and feature by feature."""
 
-from statistics import median
+from statistics import mean, median
 
 import aiohttp
 
@@ -20,12 +20,22 @@ BARE = FAIRKEEL.but("Alone, without ejection", outlierEjection={"enabled": False
 TWIN = BARE.but("The same again, to show the noise")
 ALONE = FAIRKEEL.but("Alone, with the defaults")
 IN_FLEET = FAIRKEEL.but("In a fleet of two, with the defaults")
-BASELINES = {BARE: BARE, TWIN: BARE, ALONE: BARE, IN_FLEET: BARE}
+POLICY = {
+    "seats": 1000,
+    "fairBy": ["header:X-Org", "ip"],
+    "priorityLevels": {"web": {}, "batch": {}},
+    "flowSchemas": [
+        {"name": "exports", "priorityLevel": "batch", "match": [{"pathPrefix": "/export"}]},
+        {"name": "the-rest", "priorityLevel": "web", "matchingPrecedence": 2000},
+    ],
+}
+ADMITTING = FAIRKEEL.but("Alone, with a flow policy", policy=POLICY)
+VARIANTS = [BARE, TWIN, ALONE, IN_FLEET, ADMITTING]
 
 
 async def run(lab, quick):
     assert LOAD_CPU != PROXY_CPU, "this scenario needs two cores"
-    peer_rounds, feature_rounds = (1, 1) if quick else (7, 7)
+    peer_rounds, feature_rounds = (1, 1) if quick else (5, 6)
     endpoints = await backends.instant(lab, max(MOST_RATIO), cpu=LOAD_CPU)
     peers = {}
     for size in MOST_RATIO:
@@ -46,16 +56,21 @@ async def run(lab, quick):
         ["Proxy", *(cell for group in groups for cell in (group, "Ratio"))],
         [[contender.name, *peer_cells(contender)] for contender in contenders.ALL],
     )
-    added = {each: cost.ratios(features[each], features[base]) for each, base in BASELINES.items()}
+    bare = [mean(pair) for pair in zip(features[BARE], features[TWIN], strict=True)]
+    added = {
+        each: cost.ratios(costs, features[ALONE] if each is ADMITTING else bare)
+        for each, costs in features.items()
+    }
     feature_rows = [
         [each.name, cost.spread(features[each], 1, " µs"), cost.spread(added[each], 2, "x")]
-        for each in BASELINES
+        for each in VARIANTS
     ]
     targets = [
         Target(f"Ratio at {size:,} endpoints", peer_ratio(FAIRKEEL, size), most, "x")
         for size, most in MOST_RATIO.items()
     ]
     targets.append(Target("Fleet counts and ejection", median(added[IN_FLEET]), 1.1, "x"))
+    targets.append(Target("A flow policy with free seats", median(added[ADMITTING]), 1.15, "x"))
     series = {each: [median(costs[each]) for costs in peers.values()] for each in contenders.ALL}
     return Result(
         title="CPU per request",
@@ -76,11 +91,13 @@ def method(peer_rounds, feature_rounds):
         f"The second table's proxies share their core for {feature_rounds} rounds of "
         f"{FEATURE_ROUND_S} s, so that a slow spell of the machine falls on all of them at once. "
         "They are started anew for each round, since equal workers can differ by a tenth. "
-        "Its ratios are to its first row. In the fleet, the other proxy holds "
+        "The policy has two levels, two schemas, two flow keys and seats to spare; its ratio is to "
+        "the defaults alone. The other ratios are to the mean of the first two rows. "
+        "In the fleet, the other proxy holds "
         f"{CONNECTIONS} slow requests, so that there is load to add to every pick; its CPU is not "
-        "counted, but all of Redis's is. The first row is not free of these features, so the "
-        "ratios understate them: it still enters the header filter, reads the upstream status, "
-        "checks for news of health, looks up an empty fleet load, and reports its presence."
+        "counted, but all of Redis's is. No setting removes a feature's whole cost, so these "
+        "ratios understate it: the first rows still enter every Lua phase, read the upstream "
+        "status, check for news of health, look up an empty fleet load, and report to Redis."
     )
 
 
@@ -99,7 +116,7 @@ async def measure_peers(lab, endpoints, rounds):
 
 
 async def measure_features(lab, endpoints, rounds):
-    costs_us = {contender: [] for contender in BASELINES}
+    costs_us = {contender: [] for contender in VARIANTS}
     # Equal workers can differ by a tenth for as long as they live, so each round has new ones.
     for _ in range(rounds):
         async with lab.part() as part:
@@ -123,11 +140,11 @@ async def feature_round(lab, endpoints):
         await require_foreign_load(member.status_url)
         return await measure(FEATURE_ROUND_S)
 
-    started = dict(zip(BASELINES, await gather(map(start, BASELINES)), strict=True))
+    started = dict(zip(VARIANTS, await gather(map(start, VARIANTS)), strict=True))
     member, shared_redis = started[IN_FLEET]
     [partner] = await contenders.join(lab, shared_redis, 1, workers=1, cpu=LOAD_CPU)
     drips = [load.Request(index / CONNECTIONS, "/drip") for index in range(CONNECTIONS)]
-    background = load.crowd(drips, partner.url, FEATURE_WARM_UP_S + FEATURE_ROUND_S)
+    background = load.crowd(drips, FEATURE_WARM_UP_S + FEATURE_ROUND_S, partner.url)
     costs_us, dripped = await gather([warm_up_and_measure(), background])
     figures.require_success(dripped)
     return dict(zip(started, costs_us, strict=True))

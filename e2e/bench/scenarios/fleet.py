@@ -17,7 +17,7 @@ ENTRIES = [OURS, NGINX, (HAPROXY, REPLICAS), SINGLE]
 
 
 async def run(lab, quick):
-    long_s, short_s = (8, 2) if quick else (80, 10)
+    long_s, short_s = (8, 2) if quick else (60, 8)
     long_warm_up_s, short_warm_up_s = (3, 2) if quick else (6, 2)
     schedule = LONG.schedule(long_warm_up_s + long_s)
     long_plays = await race(lab, ENTRIES, LONG.start, schedule, workers=WORKERS)

@@ -16,7 +16,7 @@ CORE_SHARE = 0.5
 
 
 async def run(lab, quick):
-    window_s = 1 if quick else 4
+    window_s = 1 if quick else 3
     endpoints = await backends.slow(lab, max(ENDPOINTS), delay_s=SERVICE_S)
     redis = await lab.redis()
     config = {

@@ -11,7 +11,7 @@ PLOTTED = [50, 60, 70, 80, 85, 88, 90, 92, 94, 95, 96, 97, 98, 98.5, 99, 99.3, 9
 
 
 async def run(lab, quick):
-    duration_s = 2 if quick else 20
+    duration_s = 2 if quick else 15
     schedule = TAIL.schedule(WARM_UP_S + duration_s)
     played = {}
     for contender in contenders.ALL:
