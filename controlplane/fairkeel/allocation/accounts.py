@@ -19,14 +19,23 @@ class Account(Generic[N]):
     def __init__(self, now: float) -> None:
         self.beat: object = object()
         self.heard_at = now
-        self.booked: Mapping[Resource, N] = {}  # in use, or in a grant that may be in force
         self.granted: Mapping[Resource, N] = {}  # by the newest grant, which may be another's
         self.is_granted = False  # the newest grant is known, and the holder will adopt it
         self.open: dict[int, Mapping[Resource, N]] = {}  # grants that may be in force, by epoch
         self._use: Mapping[Resource, N] = {}
+        self._booked: Mapping[Resource, N] | None = None
         self._acknowledged: int | None = None
         self._epoch = 0
         self._is_guess = False
+
+    @property
+    def booked(self) -> Mapping[Resource, N]:
+        """In use, or in a grant that may be in force."""
+        if self._booked is None:
+            self._booked = self._use
+            for amounts in self.open.values():
+                self._booked = _greatest(self._booked, amounts)
+        return self._booked
 
     @property
     def is_lagging(self) -> bool:
@@ -38,8 +47,7 @@ class Account(Generic[N]):
 
     def _restore(self, epoch: int, amounts: Mapping[Resource, N]) -> None:
         self._epoch, self.granted, self.is_granted = epoch, amounts, True
-        self.open[epoch] = amounts
-        self.booked = _greatest(self.booked, amounts)
+        self.open[epoch], self._booked = amounts, None
 
     def _issue(self, amounts: Mapping[Resource, N]) -> int:
         self._is_guess = self._acknowledged is None and (self._is_guess or not self.open)
@@ -56,10 +64,7 @@ class Account(Generic[N]):
         # An epoch chosen before any report may by chance be that of an older grant.
         if epoch > self._epoch or (self._is_guess and epoch == self._epoch):
             self._epoch, self.granted, self.is_granted = epoch, use, False
-        self._is_guess = False
-        self.booked = self._use
-        for amounts in self.open.values():
-            self.booked = _greatest(self.booked, amounts)
+        self._is_guess, self._booked = False, None
 
 
 class ProxyAccount(Account[int]):
@@ -126,4 +131,5 @@ def _priced(units: int, costs: Mapping[str, Fraction]) -> dict[Resource, Fractio
 
 
 def _greatest(one: Mapping[Resource, N], other: Mapping[Resource, N]) -> Mapping[Resource, N]:
-    return {**one, **{key: amount for key, amount in other.items() if amount > one.get(key, 0)}}
+    more = {key: amount for key, amount in other.items() if amount > one.get(key, 0)}
+    return {**one, **more} if more else one

@@ -50,7 +50,7 @@ class Allocator:
         self._lost_proxies: dict[str, object] = {}
         self._lost_consumers: dict[str, object] = {}
         self._terms = Terms()
-        self._demand = Demand()
+        self._demand = Demand(self._clock)
         self._planner = Planner()
         self._proxy_overhang = Overhang[int]()
         self._consumer_overhang = Overhang[Fraction]()
@@ -79,7 +79,7 @@ class Allocator:
         self._hear_consumers(fleet.consumers)
         if terms != self._terms:
             if terms.backends.keys() != self._terms.backends.keys():
-                self._demand.forget()
+                self._demand = Demand(self._clock)
             self._terms, self._is_settled = terms, False
         if not self._is_settled:
             self._allocate(elapsed)
@@ -107,6 +107,7 @@ class Allocator:
                 continue
             if key not in self._proxies:
                 self._proxies[key], self._is_settled = ProxyAccount(self._clock), False
+                self._demand = Demand(self._clock)
             account = self._proxies[key]
             account.hear(self._clock, beat)
             if report and report is not account.report:
@@ -114,7 +115,7 @@ class Allocator:
                 self._is_settled = False
         for key in self._overdue(self._proxies):
             self._lost_proxies[key] = self._proxies.pop(key).beat
-            self._demand.forget()
+            self._demand = Demand(self._clock)
             self._is_settled = False
 
     def _hear_consumers(self, heard: Mapping[str, Consumer]) -> None:
@@ -140,13 +141,13 @@ class Allocator:
 
     def _allocate(self, elapsed: float) -> None:
         proxies, consumers = dict(sorted(self._proxies.items())), self._consumers
-        reports = {key: account.report for key, account in proxies.items()}
-        self._demand.read(self._clock, reports, self._terms.backends)
+        reports = [account.report for account in proxies.values()]
+        lanes, sample = self._demand.read(self._clock, reports, self._terms.backends)
         self._proxy_overhang.measure(self._clock, proxies)
         self._consumer_overhang.measure(self._clock, consumers)
         situation = Situation(
             self._terms,
-            self._demand.lanes,
+            lanes,
             proxies,
             consumers,
             self._proxy_overhang,
@@ -160,12 +161,12 @@ class Allocator:
             self._planner.pass_time(elapsed)
             self._is_settled = not (
                 has_changed
-                or situation.lanes
+                or lanes
                 or any(each.report and each.report.demand for each in consumers.values())
                 or self._proxy_overhang
                 or self._consumer_overhang
             )
-        figures = tally(situation, targets, self._demand.sample)
+        figures = tally(situation, targets, sample)
         self._outcome = Outcome(self._grants(), figures, self._in_grace())
 
     def _grants(self) -> Grants:

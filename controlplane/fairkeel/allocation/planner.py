@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from statistics import median_low
 
 from fairkeel.allocation.accounts import ProxyAccount
+from fairkeel.allocation.columns import Column, plus, transpose
 from fairkeel.allocation.dealer import Dealer
 from fairkeel.allocation.demand import LaneKey, requests_for
 from fairkeel.allocation.division import Division, Lines
@@ -17,7 +18,7 @@ from fairkeel.allocation.split import portion
 from fairkeel.allocation.targets import Situation, Targets
 from fairkeel.allocation.terms import Policy
 
-Needs = dict[str, list[int]]  # by level or backend, one for each proxy
+Needs = dict[str, Column]  # by level or backend
 
 
 class Planner:
@@ -26,6 +27,7 @@ class Planner:
     def __init__(self) -> None:
         self._lines = Lines()
         self._dealers: dict[LaneKey, Dealer] = {}
+        self._proxies: list[str] = []
         self._seats: dict[str, int] = {}
         self._last: tuple[Situation, Division] | None = None
 
@@ -40,8 +42,7 @@ class Planner:
         self._last = situation, division
         level_needs, needs = self._deal(situation, division)
 
-        granted = [account.granted for account in accounts]
-        before = {name: [each.get(name, 0) for each in granted] for name in needs}
+        before = transpose([account.granted for account in accounts], needs, 0)
         totals = division.budgets.add_spare(
             division.units,
             before={name: sum(column) for name, column in before.items()},
@@ -68,9 +69,9 @@ class Planner:
         """Moves the lines on, by what has been granted of the last plan."""
         assert self._last, "nothing has been planned"
         (situation, division), lines = self._last, self._lines
-        served = set()
+        served, accounts = set(), list(situation.proxies.values())
         for key, dealer in self._dealers.items():
-            if dealer.pass_time(elapsed, situation.proxies):
+            if dealer.pass_time(elapsed, accounts):
                 served.add(key)
                 lines.lanes.serve(key, elapsed, division.lane_parts.get(key, 1))
             else:
@@ -105,7 +106,8 @@ class Planner:
         # A proxy that sees no endpoint sends nothing, so it has no say.
         views = [report.capacity for report in reports if report and report.capacity]
         if not views:
-            return 0
+            # Until a proxy has counted, no grant names the policy, since 0 would refuse requests.
+            return 0 if any(report and report.capacity == 0 for report in reports) else None
         # The last count breaks a tie, so that one odd view of two changes nothing.
         if len(views) % 2 == 0 and self._seats.get(name):
             views.append(self._seats[name])
@@ -113,26 +115,35 @@ class Planner:
 
     def _deal(self, situation: Situation, division: Division) -> tuple[dict[str, Needs], Needs]:
         """What each proxy needs: seats by policy and level, and requests by backend."""
-        self._dealers = {key: self._dealers.get(key) or Dealer(key) for key in situation.lanes}
-        nothing = dict.fromkeys(situation.proxies, 0)
-        policies: dict[str, dict[str, int]] = defaultdict(nothing.copy)
-        levels: dict[tuple[str, str], dict[str, int]] = defaultdict(nothing.copy)
-        backends: dict[str | None, dict[str, int]] = defaultdict(nothing.copy)
+        self._renew_dealers(situation)
+        nothing = [0] * len(situation.proxies)
+        policies: Needs = defaultdict(lambda: nothing)
+        levels: dict[tuple[str, str], Column] = defaultdict(lambda: nothing)
+        backends: Needs = {}
         for key, dealer in self._dealers.items():
-            seats, backend = division.seats.get(key), backends[key.backend]
-            load = backend if seats is None else policies[key.policy]
+            policy, level, backend = key
+            seats = division.seats.get(key)
+            load = backends.get(backend or "", nothing) if seats is None else policies[policy]
             dealer.deal(situation.lanes[key], division.requests.get(key), seats, load)
-            for proxy, amount in dealer.requests.items():
-                backend[proxy] += amount
-            if dealer.seats:
-                level = levels[key.policy, key.level]
-                for proxy, amount in dealer.seats.items():
-                    level[proxy] += amount
-                    load[proxy] += amount
+            if backend is not None:
+                others = backends.get(backend)
+                backends[backend] = plus(others, dealer.requests) if others else dealer.requests
+            if seats:
+                policies[policy] = plus(load, dealer.seats)
+                levels[policy, level] = plus(levels[policy, level], dealer.seats)
         level_needs = {
-            name: {level: list(levels[name, level].values()) for level in seating.levels}
+            name: {level: levels[name, level] for level in seating.levels}
             for name, seating in division.seatings.items()
         }
-        return level_needs, {
-            name: list(backends[name].values()) for name in situation.terms.backends
+        return level_needs, {name: backends.get(name, nothing) for name in situation.terms.backends}
+
+    def _renew_dealers(self, situation: Situation) -> None:
+        proxies = list(situation.proxies)
+        if proxies != self._proxies:
+            places = {name: at for at, name in enumerate(self._proxies)}
+            for dealer in self._dealers.values():
+                dealer.move([places.get(name) for name in proxies])
+            self._proxies = proxies
+        self._dealers = {
+            key: self._dealers.get(key) or Dealer(key, len(proxies)) for key in situation.lanes
         }

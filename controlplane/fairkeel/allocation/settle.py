@@ -8,7 +8,7 @@ K = TypeVar("K", bound=Hashable)
 Sieve = Callable[[dict[K, int]], dict[K, int]]  # from what each asks for to what it may have
 
 # Every round's result fits both limits. What the last one leaves over is handed out as spare.
-ROUNDS = 4
+ROUNDS = 3
 
 
 def settle(first: Sieve[K], second: Sieve[K], asked: dict[K, int]) -> dict[K, int]:

@@ -1,9 +1,10 @@
 """Turns what each proxy needs at each level into the numbers that its scheduler enforces."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from fairkeel.allocation.accounts import ProxyAccount
+from fairkeel.allocation.columns import Column, beyond, greatest, plus
 from fairkeel.allocation.levels import Seating
 from fairkeel.allocation.messages import LevelGrant
 from fairkeel.allocation.split import portion
@@ -12,22 +13,20 @@ NO_GRANT = LevelGrant(0, 0, 0)
 
 
 class LevelShape(NamedTuple):
-    nominal: list[int]
-    reserved: list[int]
-    most: list[int] | None
+    nominal: Column
+    reserved: Column
+    most: Column | None
 
 
 class Shape(NamedTuple):
-    """Every list has one entry for each proxy."""
-
-    seats: list[int]
+    seats: Column
     levels: dict[str, LevelShape]
 
 
 def shape(
     policy: str,
     seating: Seating,
-    needs: Mapping[str, Sequence[int]],
+    needs: Mapping[str, Column],
     accounts: Iterable[ProxyAccount],
 ) -> Shape:
     """Each of the fleet's numbers is handed out in full, so a lone proxy gets the policy's own."""
@@ -37,32 +36,25 @@ def shape(
     for name, limits in seating.limits.items():
         need = needs[name]
         before = [grant.levels.get(name, NO_GRANT) if grant else NO_GRANT for grant in grants]
-        reserved = portion(limits.reserved, need, [each.reserved for each in before])
+        had_reserved = [each.reserved for each in before]
+        reserved = portion(limits.reserved, need, had_reserved)
         lent = portion(
             limits.nominal - limits.reserved,
-            _beyond(need, reserved),
-            [max(0, each.nominal - each.reserved) for each in before],
+            beyond(need, reserved),
+            beyond([each.nominal for each in before], had_reserved),
         )
-        nominal, most = _sum(reserved, lent), None
+        nominal, most = plus(reserved, lent), None
         if name in seating.mosts:
-            wished = _sum(nominal, _beyond(need, nominal))
-            wished = wished if sum(wished) <= seating.mosts[name] else list(need)
+            wished = greatest(nominal, need)
+            wished = wished if sum(wished) <= seating.mosts[name] else need
             most = portion(seating.mosts[name], wished, [each.most or 0 for each in before])
         levels[name] = LevelShape(nominal, reserved, most)
-        used = _sum(used, need)
-        claimed = _sum(claimed, _beyond(reserved, need))
+        used = plus(used, need)
+        claimed = plus(claimed, beyond(reserved, need))
 
     had = [each.granted.get((policy,), 0) for each in accounts]
     left = max(0, seating.seats - seating.excess.over - sum(used))
     if left >= sum(claimed):
-        return Shape(portion(sum(used) + left, _sum(used, claimed), had), levels)
+        return Shape(portion(sum(used) + left, plus(used, claimed), had), levels)
     # Rounding has reserved more than there is, or slow requests hold it.
-    return Shape(_sum(used, portion(left, claimed, _beyond(had, used))), levels)
-
-
-def _sum(one: Sequence[int], other: Sequence[int]) -> list[int]:
-    return [a + b for a, b in zip(one, other, strict=True)]
-
-
-def _beyond(one: Sequence[int], other: Sequence[int]) -> list[int]:
-    return [a - b if a > b else 0 for a, b in zip(one, other, strict=True)]
+    return Shape(plus(used, portion(left, claimed, beyond(had, used))), levels)

@@ -1,86 +1,86 @@
 """Divides one whole number among the proxies."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
-
-K = TypeVar("K", bound=Hashable)
+from fairkeel.allocation.columns import Column, beyond, plus
 
 
 def max_min(
-    total: int,
-    wants: Mapping[K, int],
-    floors: Mapping[K, int],
-    before: Mapping[K, int],
-    load: Mapping[K, int],
-) -> dict[K, int]:
+    total: int, wants: Column, floors: Column | None, before: Column, load: Column
+) -> Column:
     """Gives none more than it wants, nor less than its floor. The floors must fit.
 
     Remainders stay with those who had them before, or else go to those with the least load.
     """
-    level, left = _water_level(total, wants.values())
-    if left is None:
-        return dict(wants)
-    if wide := {key: floor for key, floor in floors.items() if floor > level}:
-        others = {key: want for key, want in wants.items() if key not in wide}
-        narrow = {key: floor for key, floor in floors.items() if key not in wide}
-        return wide | max_min(total - sum(wide.values()), others, narrow, before, load)
-    amounts = {key: want if want < level else level for key, want in wants.items()}
+    if sum(wants) <= total:
+        return wants
+    level, left = _water_level(total, wants)
+    if floors and max(floors) > level:
+        wide = [floor if floor > level else 0 for floor in floors]
+        others = [0 if fixed else want for fixed, want in zip(wide, wants, strict=True)]
+        return plus(wide, max_min(total - sum(wide), others, beyond(floors, wide), before, load))
+    amounts = [want if want < level else level for want in wants]
     if left:
-        unmet = sorted([key for key, want in wants.items() if want > level], key=load.__getitem__)
-        lucky = [key for key in unmet if before.get(key, 0) > level]
+        unmet = [at for at, want in enumerate(wants) if want > level]
+        unmet.sort(key=load.__getitem__)
+        lucky = [at for at in unmet if before[at] > level]
         if len(lucky) < left:
-            lucky += [key for key in unmet if before.get(key, 0) <= level]
-        amounts.update(dict.fromkeys(lucky[:left], level + 1))
+            lucky += [at for at in unmet if before[at] <= level]
+        for at in lucky[:left]:
+            amounts[at] = level + 1
     return amounts
 
 
-def _water_level(total: int, wants: Iterable[int]) -> tuple[int, int | None]:
-    """The level and the remainder; no remainder if there is enough for all."""
-    rising = sorted(wants)
-    count = len(rising)
-    for want in rising:
+def _water_level(total: int, wants: Column) -> tuple[int, int]:
+    """The level and the remainder, where there is not enough for all."""
+    count = len(wants)
+    for want in sorted(wants):
         if want * count > total:
-            return divmod(total, count)
+            break
         total -= want
         count -= 1
-    return 0, None
+    return divmod(total, count)
 
 
-def portion(total: int, needs: Sequence[int], before: Sequence[int]) -> list[int]:
+def portion(total: int, needs: Column, before: Column) -> Column:
     """Hands out all of `total`: for the needs as far as it goes, and the rest ahead of demand."""
-    if total == sum(needs) or not needs:
-        return list(needs)
-    if total > sum(needs):
+    if needs and total > sum(needs):
         return _spread(total, needs, before)
-    wants = dict(enumerate(needs))
-    amounts = max_min(total, wants, {}, dict(enumerate(before)), dict.fromkeys(wants, 0))
-    return list(amounts.values())
+    return max_min(total, needs, None, before, [0] * len(needs))
 
 
-def _spread(total: int, needs: Sequence[int], before: Sequence[int]) -> list[int]:
+def _spread(total: int, needs: Column, before: Column) -> Column:
     count, traffic = len(needs), sum(needs)
-    bases = [need or 1 for need in needs] if total - traffic >= needs.count(0) else needs
-    spare = total - sum(bases)
+    first = 1 if total - traffic >= needs.count(0) else 0
+    spare = total - traffic - first * needs.count(0)
     # Half of the spare follows the traffic, and half goes everywhere.
     even, scale = (spare * traffic, 2 * count * traffic) if traffic else (spare, count)
-    ideals = [
-        base + (even + spare * count * need) // scale
-        for base, need in zip(bases, needs, strict=True)
-    ]
-    # Moves idle capacity, so a proxy is raised only if it has under half of its spare.
+    bands = {}
+    for need in set(needs):
+        extra = (even + spare * count * need) // scale
+        # Moves idle capacity, so a proxy is raised only if it has under half of its spare.
+        bands[need] = (need or first) + (extra + 1) // 2, (need or first) + extra
     amounts = [
-        ideal if had >= ideal else had if 2 * had >= base + ideal else (base + ideal + 1) // 2
-        for had, base, ideal in zip(before, bases, ideals, strict=True)
+        ideal if had >= ideal else had if had >= low else low
+        for had, (low, ideal) in zip(before, map(bands.__getitem__, needs), strict=True)
     ]
-    left = total - sum(amounts)
-    for goals in (before, ideals):
-        gaps = [goal - amount for goal, amount in zip(goals, amounts, strict=True)] if left else []
-        # The smallest first, so that the one who goes without is the one with most to spare.
-        for index in sorted([i for i, gap in enumerate(gaps) if gap > 0], key=gaps.__getitem__):
-            more = gaps[index] if gaps[index] < left else left
-            amounts[index] += more
-            left -= more
+    left = _raise(amounts, before, total - sum(amounts))
     if left:
-        for index in sorted(range(count), key=needs.__getitem__, reverse=True)[:left]:
-            amounts[index] += 1
+        left = _raise(amounts, [bands[need][1] for need in needs], left)
+    if left:
+        for at in sorted(range(count), key=needs.__getitem__, reverse=True)[:left]:
+            amounts[at] += 1
     return amounts
+
+
+def _raise(amounts: Column, goals: Column, left: int) -> int:
+    """The smallest gaps first, so that whoever goes without has most to spare. Returns the rest."""
+    gaps = beyond(goals, amounts)
+    if sum(gaps) <= left:
+        amounts[:] = plus(amounts, gaps)
+        return left - sum(gaps)
+    for at in sorted(range(len(gaps)), key=gaps.__getitem__)[gaps.count(0) :]:
+        if gaps[at] >= left:
+            amounts[at] += left
+            break
+        amounts[at] += gaps[at]
+        left -= gaps[at]
+    return 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from fairkeel.allocation.accounts import ConsumerAccount, ProxyAccount
+from fairkeel.allocation.columns import Column
 from fairkeel.allocation.demand import Lane, LaneKey
 from fairkeel.allocation.overhang import Overhang
 from fairkeel.allocation.shapes import Shape
@@ -23,10 +24,10 @@ class Situation:
 
 @dataclass(frozen=True)
 class Targets:
-    """Lists follow the order of the situation's proxies."""
+    """Columns follow the order of the situation's proxies."""
 
     seats: Mapping[str, int]  # the fleet's, by policy
     policies: Mapping[str, Shape]
-    backends: Mapping[str, list[int]]
+    backends: Mapping[str, Column]
     consumers: Mapping[str, int]
     allowed: Mapping[LaneKey, int]  # requests, without spare
