@@ -1,0 +1,75 @@
+image:
+  repository: fairkeel  # built from the Dockerfile, and pushed where the cluster can pull it
+  tag: ""  # by default, the chart's appVersion; may end in @sha256:...
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # names
+
+ingressClass:
+  name: fairkeel
+  create: true
+  default: false  # also serve Ingresses that name no class
+
+crds:
+  install: true  # only one release in a cluster may
+
+# A Secret with the keys admin-token and redis-password, in place of generated ones.
+# Needed where the chart is rendered without a cluster, as by `helm template`.
+existingSecret: ""
+
+ipFamilies: [IPv4]  # of the pods, the primary one first
+clusterDomain: cluster.local
+
+proxy:
+  replicas: 2
+  workers: 2
+  ports: {http: 80, https: 443}  # of the Service and of the pods
+  shutdownDelaySeconds: 15  # for load balancers to notice that a pod is leaving
+  drainTimeoutSeconds: 240
+  extraArgs: []  # such as --max-body-size=1g
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+service:
+  type: LoadBalancer
+  externalTrafficPolicy: Local  # keeps the client's address
+  annotations: {}
+  loadBalancerSourceRanges: []
+  nodePorts: {}  # http and https
+
+control:
+  replicas: 2  # one publishes, and the others stand by
+  publishAddresses: []  # for the Ingresses' status; by default, the Service's
+  defaultCertificate: ""  # NAMESPACE/NAME of a TLS Secret
+  exclusiveHosts: false
+  defaults: {}  # the configuration file's section of that name
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+redis:
+  # A Secret whose key "url" is redis://:PASSWORD@HOST:PORT. With it, the chart runs no Redis.
+  externalSecret: ""
+  storage:
+    size: 1Gi
+    className: ""  # by default, the cluster's
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
+
+networkPolicy:
+  enabled: true
+  adminFrom: []  # NetworkPolicy peers that may reach the admin API
+  statusFrom: []  # and the proxies' status port
