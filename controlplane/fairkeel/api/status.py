@@ -7,7 +7,8 @@ from typing import Any
 from aiohttp import web
 
 from fairkeel.api.weights import describe_expiry
-from fairkeel.model.config import Endpoint
+from fairkeel.model.certificates import Certificate
+from fairkeel.model.config import Config, Endpoint
 from fairkeel.model.fleet import Fleet
 from fairkeel.model.flow.usage import sum_policies
 from fairkeel.model.overrides import Key
@@ -44,6 +45,7 @@ def describe(plane: Plane, fleet: Fleet | None) -> dict[str, Any]:
             "published": bool(head and wanted and head.digest == wanted.digest),
             "problems": [asdict(problem) for problem in desired.problems],
         },
+        "standbys": [it._asdict() for it in plane.peers.standbys(head.publisher)] if head else [],
         "redis": redis,
         "overrides": {
             "count": len(plane.tracked.live),
@@ -61,7 +63,24 @@ def describe(plane: Plane, fleet: Fleet | None) -> dict[str, Any]:
         },
         "policies": sum_policies(it.policies for it in fleet.proxies) if fleet else None,
         "routes": len(desired.config.routes),
+        "certificates": _certificates(desired.config),
     }
+
+
+def _certificates(config: Config) -> list[dict[str, object]]:
+    default = config.default_certificate
+    served: dict[Certificate, list[str]] = {default: []} if default else {}
+    for host, certificate in sorted(config.certificates.items()):
+        served.setdefault(certificate, []).append(host)
+    return [
+        {
+            "hosts": hosts,
+            "default": it == default,
+            "names": it.names,
+            "expires": f"{it.not_after:%Y-%m-%dT%H:%M:%SZ}",
+        }
+        for it, hosts in served.items()
+    ]
 
 
 def _fleet(fleet: Fleet) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -22,6 +23,10 @@ def print_status(status: dict[str, Any]) -> None:
     for it in status["config"]["problems"]:
         problem = Problem(it["severity"], it["source"], it["line"], it["field"], it["message"])
         click.secho(str(problem), fg=_COLOURS[problem.severity])
+    for standby in status.get("standbys", ()):
+        note = ": its configuration differs from the publisher's" if standby["differs"] else ""
+        click.secho(f"{'Standby':<10}", bold=True, nl=False)
+        click.secho(shortened(standby["name"]) + note, fg="yellow" if note else None)
     for name in status["overrides"]["damaged"]:
         click.secho(f"warning: the override {shortened(name)} is damaged", fg="yellow")
 
@@ -31,6 +36,8 @@ def print_status(status: dict[str, Any]) -> None:
     numbers = {proxy["name"]: number for number, proxy in enumerate(proxies, 1)}
     for name, backend in status["backends"].items():
         _print_backend(name, backend, numbers)
+    if certificates := status.get("certificates"):
+        _print_certificates(certificates)
     for name, policy in (status.get("policies") or {}).items():
         print_policy(name, policy)
 
@@ -104,6 +111,20 @@ def _print_backend(name: str, backend: Any, numbers: Mapping[str, int]) -> None:
         click.echo(line)
         for note, colour in _notes(address, endpoint, numbers):
             click.secho(f"    {printable(note)}", fg=colour)
+
+
+def _print_certificates(certificates: Sequence[Any]) -> None:
+    now, rows = datetime.now(UTC), []
+    for it in certificates:
+        expires = datetime.fromisoformat(it["expires"])
+        left = time_left((expires - now).total_seconds()) if expires > now else "expired"
+        hosts = ["(default)"] * it["default"] + it["hosts"]
+        serves = "its names" if hosts == it["names"] else _some(hosts)
+        rows.append((f"  {_some(it['names']) or '(no name)'}", expires.date(), left, serves))
+    title, *lines = aligned([("Certificates", "Expires", "Left", "Serves"), *rows], "<<><")
+    click.secho(f"\n{title}", bold=True)
+    for line, (_, _, left, _) in zip(lines, rows, strict=True):
+        click.secho(line, fg="red" if left == "expired" else None)
 
 
 def _busiest(counts: Mapping[str, int], numbers: Mapping[str, int]) -> str:
