@@ -1,5 +1,9 @@
 -- One request's attempts: which endpoint is next, whether another try may follow, and the one
 -- count that is open at any time.
+local new_table = require("table.new")
+
+-- Room for all of them, since growing a table costs more than making it.
+local FIELDS = 16
 
 ---@class fairkeel.Attempts
 ---@field backend fairkeel.Backend
@@ -26,15 +30,10 @@ Attempts.__index = Attempts
 ---@param key? string
 ---@return fairkeel.Attempts
 function Attempts.new(backend, key)
-    return setmetatable({
-        backend = backend,
-        key = key,
-        made = 0,
-        endpoint = false,
-        unjudged = false,
-        started_at = 0,
-        opened_at = 0,
-    }, Attempts)
+    local self = new_table(0, FIELDS)
+    self.backend, self.key, self.made, self.started_at, self.opened_at = backend, key, 0, 0, 0
+    self.endpoint, self.unjudged = false, false
+    return setmetatable(self, Attempts)
 end
 
 ---Says, once, how the latest attempt went.

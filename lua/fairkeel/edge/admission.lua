@@ -2,6 +2,7 @@
 local Seating = require("fairkeel.balancer.seating")
 local client = require("fairkeel.edge.client")
 local clock = require("fairkeel.edge.platform").clock
+local new_table = require("table.new")
 local request = require("fairkeel.edge.request")
 local retry_after = require("fairkeel.flow.retry_after")
 local rules = require("fairkeel.flow.rules")
@@ -10,6 +11,7 @@ local semaphore = require("ngx.semaphore")
 local var = ngx.var
 
 local SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.001, 0.016
+local PASS_FIELDS = 16
 local CLIENT_CLOSED_REQUEST = 499
 
 local M = {}
@@ -37,21 +39,12 @@ end
 ---@return fairkeel.Pass
 local function new_pass(policy, backend, view)
     local schema, flow = rules.classify(policy, view, request.tools)
-    return {
-        id = 0,
-        state = "ended",
-        generation = 0,
-        policy = policy,
-        policy_name = policy.name,
-        schema = schema,
-        level_name = schema.level.name,
-        backend = backend,
-        width = schema.width,
-        flow_text = flow,
-        arrived_at = clock(),
-        is_repeated = false,
-        is_dry = policy.dry_run,
-    }
+    local pass = new_table(0, PASS_FIELDS)
+    pass.id, pass.state, pass.generation, pass.arrived_at = 0, "ended", 0, clock()
+    pass.policy, pass.policy_name, pass.backend = policy, policy.name, backend
+    pass.schema, pass.level_name, pass.width = schema, schema.level.name, schema.width
+    pass.flow_text, pass.is_repeated, pass.is_dry = flow, false, policy.dry_run
+    return pass
 end
 
 ---A request that is sent on within nginx keeps what it holds, if that covers the new backend.

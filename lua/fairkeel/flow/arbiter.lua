@@ -31,7 +31,6 @@ local RUNNING, WAITING, NEWCOMER = 1, 2, 3
 ---@field private has_lost boolean Something was lost in this term.
 ---@field private cases table<integer, fairkeel.Case>
 ---@field private unread table<integer, string> Most requests end before their notice is needed.
----@field private unread_ids integer[]
 ---@field private unplaced fairkeel.Case[]
 ---@field private shut table<fairkeel.Station, true>
 ---@field private order integer
@@ -87,7 +86,7 @@ function Arbiter:begin_term()
     self.epoch, self.term_at, self.has_lost = self.deps.epoch(), self.deps.clock(), false
     self.generation, self.stations, self.shut = self:turn_page(), {}, {}
     self.mail, self.rules, self.synced = Mail.new(self.dict, self.generation), nil, {}
-    self.cases, self.unread, self.unread_ids, self.unplaced = {}, {}, {}, {}
+    self.cases, self.unread, self.unplaced = {}, {}, {}
     assert(self.dict:safe_set("term", self.generation))
 end
 
@@ -175,26 +174,27 @@ end
 
 ---@private
 ---@param now number
+---@param is_thorough? boolean Otherwise routine notices are read only if a decision needs them.
 ---@return boolean shut_a_gate
-function Arbiter:read_mail(now)
-    local mail, unread, ids, shut_a_gate = self.mail, self.unread, self.unread_ids, false
+function Arbiter:read_mail(now, is_thorough)
+    local mail, unread, shut_a_gate = self.mail, self.unread, false
     for _ = 1, mail:pending() do
-        local id, signal, text = mail:receive()
+        local id, signal, text, is_routine = mail:receive(self.generation)
         if id and text then
-            unread[id], ids[#ids + 1] = text, id
+            unread[id], is_thorough = text, is_thorough or not is_routine
         elseif id and signal then
             self:hear(id, signal, now)
         end
         self.heard_at = now
     end
-    for i = 1, #ids do
-        local text = unread[ids[i]]
-        unread[ids[i]], ids[i] = nil, nil
-        local notice = text and Mail.read(text)
-        if notice then
-            self:file(notice)
-        end
-        if notice and notice.state == "waiting" then
+    if not (is_thorough or self:has_waiters()) then
+        return false
+    end
+    for id, text in pairs(unread) do
+        local notice = Mail.read(text)
+        unread[id] = nil
+        self:file(notice)
+        if notice.state == "waiting" then
             self.asked_at = now
             shut_a_gate = self:shut_gate(self.stations[notice.policy_name]) or shut_a_gate
         end
@@ -289,12 +289,13 @@ function Arbiter:decide(now)
 end
 
 ---Reads the mail, and answers it.
-function Arbiter:pass()
+---@param is_thorough? boolean
+function Arbiter:pass(is_thorough)
     local now = self.deps.clock()
     -- Each gate is shut once at most, so this ends. The rules are asked for after reading, so
     -- that no worker has used newer ones.
     repeat
-        local shut_a_gate = self:read_mail(now)
+        local shut_a_gate = self:read_mail(now, is_thorough)
     until not (shut_a_gate or self:follow_rules())
     if self:has_heard_all() and self:is_current() then
         self.synced = nil
@@ -322,7 +323,7 @@ function Arbiter:review()
             station:recover()
         end
     end
-    self:pass()
+    self:pass(true)
 end
 
 ---@return boolean

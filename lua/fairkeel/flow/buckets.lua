@@ -191,28 +191,30 @@ function Buckets:take(claim, is_forced)
 end
 
 ---@private
----@param key? string
+---@param claim fairkeel.Claim
+---@param field string Where the claim keeps a bucket's key.
 ---@param amount integer
-function Buckets:refill(key, amount)
+function Buckets:refill(claim, field, amount)
+    local key = claim[field]
     if key then
+        claim[field] = nil
         self.dict:incr(key, amount)
     end
 end
 
 ---@param claim fairkeel.Claim
 function Buckets:give_seats(claim)
-    self:refill(claim.seats_key, claim.width)
-    self:refill(claim.most_key, claim.width)
-    self:refill(claim.flow_key, claim.width)
-    self:refill(claim.room_seats_key, claim.width)
-    claim.seats_key, claim.most_key, claim.flow_key, claim.room_seats_key = nil, nil, nil, nil
+    self:refill(claim, "seats_key", claim.width)
+    self:refill(claim, "most_key", claim.width)
+    self:refill(claim, "flow_key", claim.width)
+    self:refill(claim, "room_seats_key", claim.width)
 end
 
 ---@param claim fairkeel.Claim
 function Buckets:give_all(claim)
     self:give_seats(claim)
-    self:refill(claim.room_key, 1)
-    claim.room_key, claim.buckets = nil, nil
+    self:refill(claim, "room_key", 1)
+    claim.buckets = nil
 end
 
 return Buckets

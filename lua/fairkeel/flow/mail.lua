@@ -118,15 +118,17 @@ local function split(message)
     return (message - signal) / SIGNALS, signal
 end
 
+---@param generation integer The current one.
 ---@return integer? id Nil if there is no message.
 ---@return integer? signal
 ---@return string? text For `Mail.read`, in place of a signal.
-function Mail:receive()
+---@return boolean? is_routine It tells of a request that runs on what it took from the buckets.
+function Mail:receive(generation)
     local message = self.dict:lpop(self.inbox)
     if type(message) == "string" then
-        return buffer:reset():put(message):decode(), --[[@as integer]]
-            nil,
-            message
+        local fields = buffer:reset():put(message) ---@type any
+        local id, state = fields:decode(), fields:decode()
+        return id, nil, message, state == "running" and fields:decode() == generation
     elseif message then
         return split(message)
     end

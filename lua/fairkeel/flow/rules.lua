@@ -142,18 +142,20 @@ local function matches(schema, request)
     return not tests
 end
 
+---@param value string
+---@return boolean
+local function is_plain(value)
+    return #value <= LONGEST_SHOWN and value ~= "-" and not value:find('[^!"$-~]')
+end
+
 ---A key as it is stored and shown: short, printable, and without spaces.
 ---@param value string
----@param is_secret boolean
+---@param part {key: fairkeel.Key, is_secret: boolean}
 ---@param md5 fairkeel.Hash
 ---@return string
-local function label(value, is_secret, md5)
-    if
-        not is_secret
-        and #value <= LONGEST_SHOWN
-        and value ~= "-"
-        and not value:find('[^!"$-~]')
-    then
+local function label(value, part, md5)
+    local is_secret = part.is_secret
+    if part.key.source == "ip" or not is_secret and is_plain(value) then
         return value
     end
     local shown = is_secret and "" or value:sub(1, LONGEST_SHOWN):gsub("[^!-~]", "?")
@@ -177,7 +179,7 @@ function M.classify(policy, request, deps)
         if value and part.pattern then
             value = deps.regex.group(value, part.pattern)
         end
-        local text = value and value ~= "" and label(value, part.is_secret, deps.md5) or "-"
+        local text = value and value ~= "" and label(value, part, deps.md5) or "-"
         flow = depth > 1 and flow .. " " .. text or text
     end
     return schema, flow
