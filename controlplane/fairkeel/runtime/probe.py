@@ -1,4 +1,4 @@
-"""Asks the proxy's status port, without the cost of loading an HTTP client."""
+"""Asks a status or admin port, without the cost of loading an HTTP client."""
 
 import asyncio
 from contextlib import closing
@@ -16,6 +16,6 @@ async def passes(address: Address, path: str) -> bool:
             reader, writer = await asyncio.open_connection(host, address.port)
             with closing(writer):
                 writer.write(f"GET {path} HTTP/1.0\r\n\r\n".encode())
-                return (await reader.read()).startswith(b"HTTP/1.1 200 ")
+                return (await reader.read()).startswith((b"HTTP/1.0 200 ", b"HTTP/1.1 200 "))
     except OSError:
         return False
