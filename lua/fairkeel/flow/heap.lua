@@ -5,7 +5,7 @@ local M = {}
 ---@class fairkeel.Ranked
 ---@field base number
 ---@field order integer
----@field index integer Its place in the heap.
+---@field index integer Its place in the heap; 0 once it is removed.
 
 ---@param a fairkeel.Ranked
 ---@param b fairkeel.Ranked
@@ -40,7 +40,7 @@ end
 function M.remove(heap, item)
     local size, index = #heap - 1, item.index
     local last = heap[size + 1]
-    heap[size + 1] = nil
+    heap[size + 1], item.index = nil, 0
     if last == item then
         return
     end

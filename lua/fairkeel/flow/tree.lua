@@ -6,11 +6,12 @@
 -- without that look ahead, seats that come free together would all go to one flow.
 local heap = require("fairkeel.flow.heap")
 
+---A node is ready while it has a waiter that may run, and is then in one of its parent's heaps.
+---It has 16 fields; one more would double its size.
 ---@class fairkeel.Node: fairkeel.Ranked
 ---@field parent? fairkeel.Node
 ---@field name string
 ---@field held integer
----@field is_ready boolean It has a waiter that may run, and so is in one of its parent's heaps.
 ---@field is_fresh boolean It has not been served since it became ready.
 ---@field era number The parent's `era_at`, from which its service was counted.
 ---@field children table<string, fairkeel.Node>|false
@@ -44,7 +45,6 @@ local function new_node(parent, name)
         base = 0,
         order = 0,
         index = 0,
-        is_ready = false,
         is_fresh = false,
         era = -1,
         children = false,
@@ -178,15 +178,16 @@ function Tree:settle(node, gained, now)
     end
     local parent = node.parent
     while parent do
-        local joins = is_ready and not node.is_ready
+        local was_ready = node.index > 0
+        local joins = is_ready and not was_ready
         if joins then
             update_pace(parent, now)
         end
         if node.era ~= parent.era_at then
             node.era, node.base = parent.era_at, -node.held * parent.era_at
         end
-        if gained ~= 0 or is_ready ~= node.is_ready then
-            if node.is_ready then
+        if gained ~= 0 or is_ready ~= was_ready then
+            if was_ready then
                 unlink(parent, node)
             end
             node.held, node.base = node.held + gained, node.base - gained * now
@@ -197,7 +198,6 @@ function Tree:settle(node, gained, now)
                 self.turns = self.turns + 1
                 node.order, node.is_fresh = self.turns, joins
             end
-            node.is_ready = is_ready
             if is_ready then
                 link(parent, node)
             end
@@ -278,7 +278,6 @@ function Tree:serve(ticket, now, typical_s)
     local leaf = self:detach(ticket)
     local node, parent = leaf, leaf.parent
     while parent do
-        parent.pace = math.max(parent.pace, node.base + node.held * now)
         if node.is_fresh then
             -- Were the pace to stand still, a stream of new keys would always be ahead.
             parent.pace = parent.pace + typical_s * ticket.width / parent.ready

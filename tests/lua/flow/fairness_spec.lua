@@ -136,10 +136,27 @@ describe("flows in one level", function()
         for i = 2, 7 do
             hall:finish(streams[i])
         end
-        hall:clients(30, { flow = { "one" }, duration_s = 0.05 })
         local two = hall:clients(30, { flow = { "two" }, duration_s = 0.05 })
+        hall:clients(30, { flow = { "one" }, duration_s = 0.05 })
         hall:measure(2)
         assert.near(4, two.seats, 0.5)
+    end)
+
+    it("pay back what their streams held beyond their share, and then no more", function()
+        local hall = Hall.new(8)
+        local streams = hall:ask_many(6, { flow = { "streamer" } })
+        hall:clients(20, { flow = { "regular" }, duration_s = 0.05 })
+        hall:pass(9)
+        for i = 2, 6 do
+            hall:finish(streams[i])
+        end
+        -- It is 36 seat-seconds ahead, and now holds 1 seat to the other's 7.
+        local extra = hall:clients(20, { flow = { "streamer" }, duration_s = 0.05 })
+        hall:pass(5.5)
+        assert.equal(0, extra.served)
+        hall:pass(1)
+        hall:measure(2)
+        assert.near(3, extra.seats, 0.2)
     end)
 
     it("split three seats evenly as soon as both want two", function()

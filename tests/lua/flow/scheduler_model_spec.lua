@@ -144,8 +144,12 @@ function Trial:unseat()
 end
 
 function Trial:dispatch()
-    local model = self.model
     self.scheduler:dispatch(self.now)
+    self:check_settled()
+end
+
+function Trial:check_settled()
+    local model = self.model
     check(not self:expected(), "a seat idles")
     check(self.scheduler:has_waiters() == (#model.waiting > 0), "waiters are miscounted")
     for name, level in pairs(self.scheduler.levels) do
@@ -158,6 +162,7 @@ function Trial:step(pressure)
     self.now = self.now + pick(0, 0.001, 0.02, 1)
     if dice <= pressure then
         self:ask()
+        return self:check_settled()
     elseif dice <= 88 then
         for _ = 1, pick(1, 1, 1, 3) do
             self:finish(model.running)
