@@ -25,6 +25,17 @@ describe("seats on endpoints", function()
         return { peers:seats(endpoints[1].peer), peers:seats(endpoints[2].peer) }
     end
 
+    it("are sought elsewhere if another worker took them first", function()
+        local peers = backend.peers
+        function peers.add_seats(_, peer, amount)
+            peers.add_seats = nil
+            peers:add_seats(peer, 1)
+            return peers:add_seats(peer, amount)
+        end
+        assert.equal(2, peers:seats(request(2).endpoint.peer))
+        assert.equal(3, seats()[1] + seats()[2])
+    end)
+
     it("are exceeded only by an exempt request, and come back once", function()
         local all = { request(2), request(1), request(1), request(1) }
         assert.is_true(all[4].is_full)

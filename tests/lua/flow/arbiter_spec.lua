@@ -53,6 +53,24 @@ local function states(...)
     return table.concat(all, " ")
 end
 
+-- Lets something happen just before the first dict call on a key that matches.
+local function before_touching(pattern, action)
+    function office.call(_, method, key, value)
+        if tostring(key):find(pattern) then
+            office.call = nil
+            action()
+        end
+        return Office.call(office, method, key, value)
+    end
+end
+
+local function refuse_once(pattern)
+    function office.refuses(key)
+        office.refuses = not key:find(pattern) and office.refuses or nil
+        return not office.refuses
+    end
+end
+
 local function later()
     office.now = office.now + 1
     settle()
@@ -84,6 +102,30 @@ describe("free seats", function()
         leave(early)
         leave(wide)
         assert.equal("running running", states(enter({ level = "b" }), enter({ level = "b" })))
+    end)
+
+    it("are not counted twice while they move into a reserve", function()
+        open(4, { levels = { a = { lendable = 50 }, b = {} } })
+        ask({ level = "b", width = 2 })
+        office:limit(4).levels.a.reserved = 2
+        local a, b
+        before_touching(" shared$", function()
+            a, b = enter({ level = "a", width = 2 }), enter({ level = "b" })
+        end)
+        settle()
+        assert.equal("running waiting", states(a, b))
+    end)
+
+    it("are not given out again if they were taken just as the rules changed", function()
+        open(1)
+        local old, early = office.policy, nil
+        office:publish({})
+        office:limit(1)
+        before_touching("^generation$", function()
+            early = enter({ policy = old })
+        end)
+        arbiter:pass()
+        assert.equal("running waiting", states(early, enter({}, 2)))
     end)
 
     it("are never taken against the plain model, whatever the limits have been", function()
@@ -220,6 +262,19 @@ describe("waiters", function()
         assert.equal("waiting", waiter.state)
     end)
 
+    it("are not let through when the rules change twice in one pass", function()
+        open(0)
+        local with_policy, waiter = office.rules, nil
+        office.rules = { policies = {} }
+        before_touching("^2 bucket", function()
+            office.rules = with_policy
+            waiter = enter()
+        end)
+        arbiter:pass()
+        desks[1]:collect()
+        assert.equal("waiting", waiter.state)
+    end)
+
     it("are served though a deposed arbiter sees new rules first", function()
         open(1)
         local deposed = arbiter
@@ -233,16 +288,43 @@ describe("waiters", function()
         settle()
         assert.equal("running", second.state)
     end)
+end)
 
-    it("include a request whose free seat the arbiter could not be told of", function()
+describe("with a full dict", function()
+    it("no request runs of which the arbiter could not be told", function()
         open(1)
-        office.refuses = function()
-            return true
-        end
+        refuse_once(" in$")
         local untold = enter()
-        office.refuses = nil
         assert.equal("waiting running", states(untold, ask({}, 2)))
         assert.is_true(desks[1].has_lost_mail)
+    end)
+
+    it("a new arbiter gives away no seat that it could not be told of", function()
+        open(1)
+        local first, waiter = ask(), ask({}, 2)
+        arbiter = office:arbiter()
+        refuse_once(" in$")
+        settle()
+        assert.equal("running waiting", states(first, waiter))
+        assert.is_true(desks[1].has_lost_mail)
+    end)
+
+    it("no seat is taken that the buckets could not be charged for", function()
+        open(1, { levels = { ["catch-all"] = { flow_seats = 1 } } })
+        local first, waiter = ask(), ask({ flow = "new" })
+        refuse_once(" flow ")
+        leave(first)
+        assert.equal("running waiting", states(waiter, ask()))
+    end)
+
+    it("an answer that was lost is given again", function()
+        open(1)
+        local first, waiter = ask(), ask({}, 2)
+        refuse_once(" out ")
+        leave(first)
+        assert.equal("waiting", waiter.state)
+        later()
+        assert.equal("running", waiter.state)
     end)
 end)
 
