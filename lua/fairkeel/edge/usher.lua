@@ -81,7 +81,8 @@ end
 ---@param step fun(arbiter: fairkeel.Arbiter)
 function Usher:arbitrate(step)
     local arbiter = self.arbiter
-    if arbiter then
+    -- After a pause, another worker may lead before this one's tick has noticed.
+    if arbiter and self.worker.roster:is_leader() then
         local ok, err = xpcall(step, debug.traceback, arbiter)
         if not ok then
             ngx.log(ngx.ERR, "fairkeel: ", err)
@@ -139,9 +140,14 @@ function Usher:leave(pass)
     end
 end
 
+---Follows changes of the workers, the rules and the grant.
+function Usher:review()
+    self:arbitrate(Arbiter.review)
+end
+
 ---@return string? report For the allocator; nil while not all workers have been heard.
 function Usher:demand()
-    self:arbitrate(Arbiter.review)
+    self:review()
     local arbiter, holder = self.arbiter, self.holder
     if not (arbiter and holder and arbiter:knows_all()) then
         return nil
@@ -207,7 +213,7 @@ end
 
 function Usher:tick()
     self:rouse()
-    self:arbitrate(Arbiter.review)
+    self:review()
     self:keep_polling()
     if clock() >= self.report_at then
         self.report_at = clock() + REPORT_EVERY_S
