@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 from hashlib import md5
 
@@ -47,12 +48,13 @@ def test_the_digest_covers_sorted_names_and_hashes() -> None:
     assert digest_of({"b": "2", "a": "1"}) == md5(lines.encode()).hexdigest()
 
 
+MANY = tuple(Route(host=f"h{n // 2}.example", path=f"/{n}", backend="a") for n in range(300))
 NAMES = st.sampled_from("abc")
 LIMITED = (Backend(flow_policy="p"), Backend(ENDPOINTS, flow_policy="p"), Backend(uses={"wan": 1}))
 CERTIFICATES = st.sampled_from([Certificate(it, it, (), datetime.max) for it in "xyz"])
 CONFIGS = st.builds(
     Config,
-    routes=st.sampled_from([(), ROUTES, ROUTES[:1]]),
+    routes=st.sampled_from([(), ROUTES, ROUTES[:1], MANY, MANY[1:] + ROUTES]),
     backends=st.dictionaries(NAMES, st.sampled_from([*BACKENDS.values(), *LIMITED])),
     flow_policies=st.sampled_from(
         [{"p": FlowPolicy(seats=seats, levels={}, schemas=())} for seats in (1, 2)]
@@ -76,3 +78,12 @@ def test_a_renderer_does_not_encode_again_what_has_not_changed() -> None:
     before = renderer.render(Config(ROUTES, BACKENDS)).parts
     after = renderer.render(Config(ROUTES, BACKENDS | {"api": Backend()})).parts
     assert [name for name in after if after[name] is not before[name]] == ["backend/api"]
+
+
+def test_many_routes_are_split_by_host_so_that_a_change_touches_few() -> None:
+    before, after = (render(Config(routes, {})).parts for routes in (MANY, MANY[1:]))
+    parts = [json.loads(text)["routes"] for text in before.values()]
+    assert sum(len(part) for part in parts) == len(MANY)
+    assert sum(len({route["host"] for route in part}) for part in parts) == len(MANY) // 2
+    (changed,) = [name for name in before if before[name] != after[name]]
+    assert len(json.loads(after[changed])["routes"]) < 20

@@ -5,6 +5,7 @@ Equal configurations give equal bytes, which is how a change is told from none.
 """
 
 import hashlib
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -15,6 +16,9 @@ from fairkeel.model.flow.in_use import limits_of
 from fairkeel.model.flow.snapshot import render_admission
 
 FORMAT = 1
+# More routes are spread over parts by host, so that a change ships and recompiles few of them.
+MOST_ROUTES_UNSPLIT = 256
+ROUTE_SHARDS = 64
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ class Renderer:
         self._last: Config | None = None
         self._parts: dict[str, str] = {}
         self._lines: dict[str, str] = {}  # of the digest
-        self._routes: dict[Route, str] = {}
+        self._routes: dict[int, Route] = {}  # by identity, which is far quicker to hash
+        self._shards: list[dict[Route, str]] = [{} for _ in range(ROUTE_SHARDS)]
         self._certificates: dict[Certificate, str] = {}
         self._tls_parts: dict[str, str] = {}
         self._limits: object = None
@@ -52,9 +57,20 @@ class Renderer:
         return Snapshot(dict(self._parts), _seal(self._lines.values()))
 
     def _render_routes(self, routes: Iterable[Route]) -> None:
-        known = self._routes
-        self._routes = {it: known.get(it) or encode(_route(it)) for it in sorted(routes)}
-        self._set("routes", f'{{"routes":[{",".join(self._routes.values())}]}}')
+        old, new = self._routes, {id(route): route for route in routes}
+        self._routes, touched = new, set()
+        for route in (old[identity] for identity in old.keys() - new.keys()):
+            touched.add(shard := _shard_of(route))
+            self._shards[shard].pop(route, None)
+        for route in (new[identity] for identity in new.keys() - old.keys()):
+            touched.add(shard := _shard_of(route))
+            self._shards[shard][route] = encode(_route(route))
+
+        is_split, was_split = len(new) > MOST_ROUTES_UNSPLIT, len(old) > MOST_ROUTES_UNSPLIT
+        self._set("routes", _routes_part([] if is_split else self._shards))
+        for shard in touched if is_split == was_split else range(ROUTE_SHARDS):
+            text = _routes_part([self._shards[shard]]) if is_split else None
+            self._set(f"routes/{shard}", text)
 
     def _render_backends(self, new: Mapping[str, Backend], old: Mapping[str, Backend]) -> None:
         for name in old.keys() - new.keys():
@@ -105,6 +121,15 @@ def _md5(text: str) -> str:
 
 def _tls_of(config: Config) -> object:
     return config.certificates, config.default_certificate
+
+
+def _shard_of(route: Route) -> int:
+    return zlib.crc32(route.host.encode()) % ROUTE_SHARDS
+
+
+def _routes_part(shards: Iterable[Mapping[Route, str]]) -> str:
+    entries = sorted(entry for shard in shards for entry in shard.items())
+    return f'{{"routes":[{",".join(text for _, text in entries)}]}}'
 
 
 def _route(route: Route) -> Object:

@@ -59,6 +59,21 @@ function Router.new(routes)
     return setmetatable({ named = named, wildcard = wildcard, any = named[""] }, Router)
 end
 
+---@param routers table<any, fairkeel.Router> No two of them have the same host.
+---@return fairkeel.Router
+function Router.joined(routers)
+    local named, wildcard = {}, {}
+    for _, router in pairs(routers) do
+        for host, site in pairs(router.named) do
+            named[host] = site
+        end
+        for suffix, site in pairs(router.wildcard) do
+            wildcard[suffix] = site
+        end
+    end
+    return setmetatable({ named = named, wildcard = wildcard, any = named[""] }, Router)
+end
+
 ---@param site? fairkeel.Site
 ---@param path string
 ---@return fairkeel.Route?

@@ -2,6 +2,7 @@
 -- request sees new routes with old endpoints, and only what changed is compiled again.
 local Backend = require("fairkeel.balancer.backend")
 local Router = require("fairkeel.routing.router")
+local Shelf = require("fairkeel.sync.shelf")
 local json = require("cjson").new()
 local rules = require("fairkeel.flow.rules")
 local snapshot = require("fairkeel.sync.snapshot")
@@ -18,6 +19,7 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@field private deps fairkeel.BackendDeps
 ---@field private regex fairkeel.Regex
 ---@field private stamp integer
+---@field private routers table<string, fairkeel.Router> For each part of the routes.
 ---@field private answers fairkeel.Answers
 local Catalog = {}
 Catalog.__index = Catalog
@@ -35,6 +37,7 @@ function Catalog.new(shelf, deps, regex)
         stamp = 0,
         compiled = 0,
         backends = {},
+        routers = {},
         sums = {},
         answers = {},
     }, Catalog)
@@ -54,50 +57,80 @@ function Catalog:has_moved(backend, answers)
 end
 
 ---@private
----@param manifest fairkeel.Manifest
+---@param step fairkeel.Step
 ---@param texts table<string, string> The parts that changed.
-function Catalog:switch(manifest, texts)
-    local backends = {}
-    for part in pairs(manifest.sums) do
-        local name = snapshot.backend_name(part)
-        if name then
-            local backend = self.backends[name] or Backend.new(name, self.deps)
-            if texts[part] or self:has_moved(backend, manifest.answers) then
-                local spec = texts[part] and json.decode(texts[part]) or backend.spec
-                backend:configure(spec, manifest.answers)
+function Catalog:switch_backends(step, texts)
+    local backends, has_names = {}, next(step.answers) or next(self.answers)
+    for name, backend in pairs(self.backends) do
+        backends[name] = backend
+        if has_names and self:has_moved(backend, step.answers) then
+            if step.sums["backend/" .. name] == nil then
+                backend:configure(backend.spec, step.answers)
                 self.compiled = self.compiled + 1
             end
-            backends[name] = backend
         end
     end
-    for name, backend in pairs(self.backends) do
-        if not backends[name] then
-            backend:forget_all_but({})
+    local gone = {}
+    for part, sum in pairs(step.sums) do
+        local name = snapshot.backend_name(part)
+        if name and sum then
+            backends[name] = backends[name] or Backend.new(name, self.deps)
+            backends[name]:configure(json.decode(texts[part]), step.answers)
+            self.compiled = self.compiled + 1
+        elseif name then
+            gone[#gone + 1], backends[name] = backends[name], nil
         end
     end
-    if texts.routes then
-        self.router = Router.new(json.decode(texts.routes).routes)
-        self.compiled = self.compiled + 1
+    for _, backend in ipairs(gone) do
+        backend:forget_all_but({})
     end
-    if manifest.sums.admission ~= self.sums.admission then
-        local content = texts.admission and json.decode(texts.admission)
-        self.rules = rules.compile(content, manifest.sums.admission or "", self.regex)
-        self.compiled = self.compiled + 1
-    end
-    if manifest.sums.tls ~= self.sums.tls then
-        self.tls = texts.tls and json.decode(texts.tls)
-    end
-    self.backends, self.head = backends, manifest.head
-    self.sums, self.answers = manifest.sums, manifest.answers
+    self.backends, self.answers = backends, step.answers
 end
 
 ---@private
----@param manifest fairkeel.Manifest
+---@param step fairkeel.Step
+---@param texts table<string, string> The parts that changed.
+function Catalog:switch(step, texts)
+    self:switch_backends(step, texts)
+    local has_new_routes = false
+    for part, sum in pairs(step.sums) do
+        self.sums[part] = sum or nil
+        if snapshot.is_routes(part) then
+            self.routers[part] = sum and Router.new(json.decode(texts[part]).routes) or nil
+            has_new_routes = true
+        end
+    end
+    if has_new_routes then
+        self.router = Router.joined(self.routers)
+        self.compiled = self.compiled + 1
+    end
+    if step.sums.admission ~= nil then
+        local content = texts.admission and json.decode(texts.admission)
+        self.rules = rules.compile(content, self.sums.admission or "", self.regex)
+        self.compiled = self.compiled + 1
+    end
+    if step.sums.tls ~= nil then
+        self.tls = texts.tls and json.decode(texts.tls)
+    end
+    self.head = step.head
+end
+
+---@private
+---@param stamp integer
+---@return fairkeel.Step? step Nil if the manifest has been replaced meanwhile.
+function Catalog:step_to(stamp)
+    local step = stamp == self.stamp + 1 and self.shelf:step_to(stamp)
+    local manifest = not step and self.shelf:manifest(stamp)
+    return step or manifest and Shelf.step_between(self.sums, manifest) or nil
+end
+
+---@private
+---@param step fairkeel.Step
 ---@return table<string, string>? texts Nil if the manifest has been replaced meanwhile.
-function Catalog:changed_parts(manifest)
+function Catalog:changed_parts(step)
     local texts = {}
-    for part, sum in pairs(manifest.sums) do
-        if sum ~= self.sums[part] and not snapshot.is_certificate(part) then
+    for part, sum in pairs(step.sums) do
+        if sum and not snapshot.is_certificate(part) then
             texts[part] = self.shelf:part(sum)
             if not texts[part] then
                 return nil
@@ -115,10 +148,10 @@ function Catalog:follow()
         if stamp == self.stamp then
             break
         end
-        local manifest = self.shelf:manifest(stamp)
-        local texts = manifest and self:changed_parts(manifest)
-        if manifest and texts then
-            self:switch(manifest, texts)
+        local step = self:step_to(stamp)
+        local texts = step and self:changed_parts(step)
+        if step and texts then
+            self:switch(step, texts)
             self.stamp = stamp
             return true
         end

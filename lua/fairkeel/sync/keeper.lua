@@ -6,10 +6,6 @@ local snapshot = require("fairkeel.sync.snapshot")
 
 local SAVED_FORMAT = 1
 
----@class fairkeel.Candidate
----@field head fairkeel.Head
----@field parts table<string, fairkeel.PartFacts>
-
 ---@class fairkeel.Keeper
 ---@field served? fairkeel.Candidate
 ---@field names fairkeel.Names
@@ -44,12 +40,11 @@ end
 ---@return fairkeel.Candidate? candidate
 ---@return string? err
 function Keeper:check(offered)
-    local parts, err = snapshot.check(offered, self.served and self.served.parts or {}, self.md5)
-    if not parts then
-        return nil, err
+    local candidate, err = snapshot.check(offered, self.served, self.md5)
+    if candidate then
+        self.names:want(candidate.parts)
     end
-    self.names:want(parts)
-    return { head = offered.head, parts = parts }
+    return candidate, err
 end
 
 ---@param candidate fairkeel.Candidate

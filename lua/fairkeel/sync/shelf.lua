@@ -11,9 +11,14 @@ local json = require("cjson").new()
 ---@field sums table<string, string> For each part.
 ---@field answers fairkeel.Answers
 
+---The step from one manifest to the next. Its sums are only those that changed, or false if gone.
+---@class fairkeel.Step: fairkeel.Manifest
+---@field sums table<string, string|false>
+
 ---@class fairkeel.Shelf
 ---@field private dict fairkeel.Dict
 ---@field private stored? table<string, true> The keys in use, once this worker has written.
+---@field private written? {stamp: integer, sums: table<string, string>} By this worker.
 local Shelf = {}
 Shelf.__index = Shelf
 
@@ -34,6 +39,32 @@ end
 ---@return fairkeel.Manifest?
 function Shelf:manifest(stamp)
     local text = self.dict:get("manifest:" .. stamp)
+    return text and json.decode(text)
+end
+
+---@param old table<string, string>
+---@param new fairkeel.Manifest
+---@return fairkeel.Step
+function Shelf.step_between(old, new)
+    local sums = {}
+    for part, sum in pairs(new.sums) do
+        if sum ~= old[part] then
+            sums[part] = sum
+        end
+    end
+    for part in pairs(old) do
+        if not new.sums[part] then
+            sums[part] = false
+        end
+    end
+    return { head = new.head, answers = new.answers, sums = sums }
+end
+
+---A short cut past a large manifest, for a reader that has the one before it. There may be none.
+---@param stamp integer
+---@return fairkeel.Step?
+function Shelf:step_to(stamp)
+    local text = self.dict:get("step:" .. stamp)
     return text and json.decode(text)
 end
 
@@ -80,13 +111,19 @@ function Shelf:write(head, parts, answers)
         end
         sums[name], after[part.sum] = part.sum, true
     end
-    local key = "manifest:" .. self:stamp() + 1
-    after[key] = true
+    local stamp = self:stamp() + 1
+    local key, step_key = "manifest:" .. stamp, "step:" .. stamp
+    after[key], after[step_key] = true, true
     local manifest = { head = head, sums = sums, answers = answers }
     if not (fits and self.dict:safe_set(key, json.encode(manifest))) then
         self:discard(after, before)
         return false
     end
+    self.dict:delete(step_key) -- a writer that died here may have left one
+    if self.written and self.written.stamp == stamp - 1 then
+        self.dict:safe_set(step_key, json.encode(Shelf.step_between(self.written.sums, manifest)))
+    end
+    self.written = { stamp = stamp, sums = sums }
     self.dict:incr("stamp", 1)
     self:discard(before, after)
     self.stored = after

@@ -49,6 +49,7 @@ local M = { FORMAT = 1 }
 ---@class fairkeel.PartFacts
 ---@field text string
 ---@field sum string
+---@field line string Its share of the digest.
 ---@field names string[] The DNS names in it.
 ---@field needs string[] The parts that it refers to.
 
@@ -73,6 +74,13 @@ end
 ---@return string? backend
 function M.backend_name(part)
     return part:match("^backend/(.+)")
+end
+
+---Many routes are spread over several parts, by host.
+---@param part string
+---@return boolean
+function M.is_routes(part)
+    return part == "routes" or part:sub(1, 7) == "routes/"
 end
 
 ---@param part string
@@ -110,7 +118,7 @@ end
 ---@param facts fairkeel.PartFacts
 local function inspect(name, facts)
     local content = json.decode(facts.text)
-    if name == "routes" then
+    if M.is_routes(name) then
         Router.new(content.routes)
         for i, route in ipairs(content.routes) do
             facts.needs[i] = "backend/" .. route.backend
@@ -133,27 +141,53 @@ local function inspect(name, facts)
     end
 end
 
+---@class fairkeel.Candidate
+---@field head fairkeel.Head
+---@field parts table<string, fairkeel.PartFacts>
+---@field order string[] The parts' names, as the digest has them.
+
+---@param parts table<string, fairkeel.PartFacts>
+---@return string[]
+local function order_of(parts)
+    local lines, names = {}, {}
+    for name, facts in pairs(parts) do
+        lines[#lines + 1], names[facts.line] = facts.line, name
+    end
+    table.sort(lines)
+    for i, line in ipairs(lines) do
+        lines[i] = names[line]
+    end
+    return lines
+end
+
 ---Checks that a snapshot is whole and that this version can serve it.
 ---@param snapshot fairkeel.Snapshot
----@param known table<string, fairkeel.PartFacts> The result of an earlier check.
+---@param earlier? fairkeel.Candidate The result of an earlier check.
 ---@param md5 fairkeel.Hash
----@return table<string, fairkeel.PartFacts>? facts
+---@return fairkeel.Candidate? candidate
 ---@return string? err
-function M.check(snapshot, known, md5)
-    local all, lines = {}, {}
+function M.check(snapshot, earlier, md5)
+    local known, order = earlier and earlier.parts or {}, earlier and earlier.order
+    local all, count = {}, 0
     for name, text in pairs(snapshot.parts) do
         local facts = known[name]
         if not facts or facts.text ~= text then
-            facts = { text = text, sum = md5(text), names = {}, needs = {} }
+            order = facts and order
+            local sum = md5(text)
+            local line = name .. " " .. sum .. "\n"
+            facts = { text = text, sum = sum, line = line, names = {}, needs = {} }
             local ok, err = pcall(inspect, name, facts)
             if not ok then
                 return nil, ("part %q cannot be served: %s"):format(name, err)
             end
         end
-        all[name] = facts
-        lines[#lines + 1] = name .. " " .. facts.sum .. "\n"
+        all[name], count = facts, count + 1
     end
-    table.sort(lines)
+    order = order and #order == count and order or order_of(all)
+    local lines = {}
+    for i, name in ipairs(order) do
+        lines[i] = all[name].line
+    end
     if not all.routes or md5(table.concat(lines)) ~= snapshot.head.digest then
         return nil, "its parts do not match its digest"
     end
@@ -164,7 +198,7 @@ function M.check(snapshot, known, md5)
             end
         end
     end
-    return all
+    return { head = snapshot.head, parts = all, order = order }
 end
 
 return M

@@ -23,11 +23,15 @@ local function backend_part(host, overrides)
     return json.encode(spec)
 end
 
-local function sealed(version, backends)
+local function sealed(version, backends, hosts)
     local route = { host = "", path = "/", type = "Prefix", backend = "a" }
     local parts, lines = { routes = json.encode({ routes = { route } }) }, {}
     for name, part in pairs(backends) do
         parts["backend/" .. name] = part
+    end
+    for part, host in pairs(hosts or {}) do
+        route = { host = host, path = "/", type = "Prefix", backend = "b" }
+        parts["routes/" .. part] = json.encode({ routes = { route } })
     end
     for name, text in pairs(parts) do
         lines[#lines + 1] = name .. " " .. checksum(text) .. "\n"
@@ -104,6 +108,39 @@ describe("from the leader to a worker", function()
         keeper = new_keeper()
         offer(sealed(2, { a = backend_part("10.0.0.1") }))
         assert.equal(4, #dict:get_keys())
+    end)
+
+    it("routes in several parts are one table, from which a part can leave", function()
+        local backends = { a = backend_part("10.0.0.1"), b = backend_part("10.0.0.2") }
+        local function routed()
+            local router = catalog.router
+            return router:match("x.test", "/").backend .. router:match("y.z.test", "/").backend
+        end
+        offer(sealed(2, backends, { "x.test", "*.z.test" }))
+        assert.equal("bb", routed())
+        offer(sealed(3, backends, { "*.z.test" }))
+        assert.equal("ab", routed())
+    end)
+
+    it("a worker that misses steps ends up like one that takes each", function()
+        local late = Catalog.new(Shelf.new(dict), machine:backend_deps())
+        local function view(of)
+            local addresses = {}
+            for name, backend in pairs(of.backends) do
+                addresses[name] = backend.endpoints[1].peer.address
+            end
+            return { of.head, of.sums, addresses }
+        end
+        for version = 2, 13 do
+            local backends = { a = backend_part("10.0.0." .. math.floor(version / 2)) }
+            backends["n" .. version % 4] = backend_part("10.0.1." .. version)
+            keeper = version % 5 == 0 and new_keeper() or keeper
+            assert.is_nil(offer(sealed(version, backends)))
+            if version % 3 == 1 then
+                late:follow()
+                assert.same(view(late), view(catalog))
+            end
+        end
     end)
 
     it("a saved snapshot comes back with its DNS answers", function()

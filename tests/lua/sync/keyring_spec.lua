@@ -80,7 +80,7 @@ describe("a worker's certificates", function()
             return "sum"
         end
         local parts = { routes = '{"routes":[]}', tls = '{"hosts":{"a.test":"a"}}' }
-        local _, err = snapshot.check({ head = { digest = "sum" }, parts = parts }, {}, checksum)
+        local _, err = snapshot.check({ head = { digest = "sum" }, parts = parts }, nil, checksum)
         assert.equal('part "cert/a" is missing', err)
     end)
 end)
