@@ -101,7 +101,7 @@ class Proxy:
         pause_s = 0.02
         while not await probe.passes(status, "/readyz"):
             if pause_s < 0.5 and time.monotonic() > impatient_at:
-                log.warning("not ready yet: waiting for a snapshot; see http://%s/status", status)
+                log.warning("not ready yet: see http://%s/readyz and /status", status)
                 pause_s = 0.5
             await asyncio.sleep(pause_s)
         urls = [f"http://{address}" for address in self.settings.listen]

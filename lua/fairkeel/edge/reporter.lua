@@ -88,6 +88,8 @@ function Reporter:adopt(grant)
     if self.stopped or not self.holder:offer(grant) then
         return
     end
+    -- At once, since a first grant makes the proxy ready.
+    self.worker.usher:review()
     self:ring()
     local path = grant_file(self.worker.options)
     if path then
