@@ -1,9 +1,11 @@
 """Which certificate a client gets, and how certificates change."""
 
+import asyncio
 import os
 import re
 import ssl
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,10 @@ from e2e.harness.ports import free_address
 from e2e.harness.process import FAIRKEEL
 from e2e.harness.tls import PLACEHOLDER, client_context, issue, presented, run_tls
 from e2e.harness.waiting import settles, until
+from fairkeel.model.certificates import parse_certificate
+from fairkeel.model.config import Config
+from fairkeel.model.snapshot import FORMAT, render
+from fairkeel.store.snapshots import HASH_KEY, Head
 
 CACHE_SIZE = 1000
 
@@ -123,8 +129,9 @@ async def test_more_certificates_than_a_worker_keeps_parsed(lab, tmp_path):
     entries = [issue(tmp_path, label, f"{label}.test") for label in labels]
     proxy = await run_tls(lab, one_backend([]), certificates=entries, workers=1)
 
-    asked = labels + labels[:100]
-    assert [await presented(proxy, f"{label}.test") for label in asked] == asked
+    for start in [*range(0, len(labels), 50), 0, 50]:
+        asked = labels[start : start + 50]
+        assert await asyncio.gather(*(presented(proxy, f"{it}.test") for it in asked)) == asked
 
 
 async def test_certificates_that_do_not_fit_are_refused_and_the_old_ones_stay(lab, tmp_path):
@@ -151,6 +158,26 @@ async def test_a_restart_without_redis_serves_the_saved_certificates(lab, tmp_pa
     await proxy.up()
 
     assert await presented(proxy, "shop.test", client_context()) == "shop"
+
+
+async def test_a_certificate_that_openssl_refuses_fails_only_its_own_hosts(lab, tmp_path):
+    good, other = (
+        parse_certificate(*(Path(it).read_bytes() for it in issue(tmp_path, name, name).values()))
+        for name in ("good.test", "other.test")
+    )
+    certificates = {"good.test": good, "bad.test": replace(good, key=other.key)}
+    snapshot = render(Config((), {}, certificates=certificates))
+    redis, address = await lab.redis(), free_address()
+    head = Head(FORMAT, 1, snapshot.digest, "test").encode()
+    redis.client.hset(HASH_KEY, mapping={"head": head, **snapshot.parts})
+    proxy = await lab.proxy(redis.url, "--listen-tls", address, workers=1)
+    proxy.tls_address = address
+
+    with pytest.raises((ssl.SSLError, ConnectionError)):
+        await presented(proxy, "bad.test")
+
+    assert "for bad.test cannot be used" in await proxy.problem("certificate")
+    assert await presented(proxy, "good.test") == "good.test"
 
 
 @pytest.fixture

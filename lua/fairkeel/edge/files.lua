@@ -3,6 +3,8 @@ local ffi = require("ffi")
 ffi.cdef('unsigned int fairkeel_umask(unsigned int) asm("umask");')
 
 local OWNER_ONLY = tonumber("077", 8)
+-- fopen's "x" fails on a file that is there, and so follows no symlink.
+local WRITE_NEW = "wbx" ---@type any
 
 local M = {}
 
@@ -27,7 +29,7 @@ function M.replace(path, text)
     local draft = path .. ".new"
     os.remove(draft)
     local mask = ffi.C.fairkeel_umask(OWNER_ONLY)
-    local file, err = io.open(draft, "wbx" --[[@as openmode]])
+    local file, err = io.open(draft, WRITE_NEW)
     ffi.C.fairkeel_umask(mask)
     if not file then
         return nil, err
