@@ -43,6 +43,7 @@ class SimProxy:
     def restart(self):
         self.grant = Grant(0)
         self.running = []  # (end, kind)
+        self._started_at = {}  # by kind
         self._report = None
 
     def work(self, now, terms):
@@ -50,6 +51,7 @@ class SimProxy:
         while ready := [kind for kind in self.waiting() if self._fits(kind, terms)]:
             kind = min(ready, key=lambda kind: self._rank(kind, terms))
             self.running.append((now + kind.seconds - 1e-6, kind))
+            self._started_at[kind] = now
 
     def requests(self, backend):
         return sum(kind.backend == backend for _, kind in self.running)
@@ -129,7 +131,9 @@ class SimProxy:
         level, held = policy.levels[kind.level], self.held(terms, name)[kind.level]
         nominal = self.grant.policies.get(name, NO_SEATS).levels.get(kind.level, NO_LEVEL).nominal
         group = 0 if level.exempt else 1 if held < nominal else 2
-        return group, level.priority, held / max(nominal, 1), self.requests(kind.backend)
+        ratio = held / max(nominal, 1)
+        waits_since = self._started_at.get(kind, 0)
+        return group, level.priority, ratio, self.requests(kind.backend), waits_since
 
 
 class SimConsumer:

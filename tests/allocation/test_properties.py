@@ -74,7 +74,8 @@ EVENTS = st.one_of(
     st.tuples(st.just("cut"), HOLDERS, st.integers(1, 8)),
     st.tuples(st.sampled_from(["crash", "restart"]), HOLDERS),
     st.tuples(st.just("consume"), CLAIMS, st.integers(0, 6)),
-    st.tuples(st.sampled_from(["take over", "empty", "lose all", "outage"])),
+    st.tuples(st.sampled_from(["lose all", "outage"])),
+    st.tuples(st.sampled_from(["take over", "empty"])),
 )
 
 
@@ -107,6 +108,7 @@ def befall(world, event):
             world.is_redis_up = False
             world.run(3.5, world.check_limits)
             world.is_redis_up = True
+            befall(world, ("cut", "p0", 5))  # It reconnects late.
 
 
 def started(terms, loads):
@@ -116,14 +118,21 @@ def started(terms, loads):
     return world
 
 
-def history(longest):
-    return st.lists(st.tuples(EVENTS, st.sampled_from([0.1, 0.3, 1.2, 3.2])), max_size=longest)
+def history(shortest, longest):
+    pauses = st.sampled_from([0.2, 0.1, 0.5, 1.2, 3.2])
+    return st.lists(st.tuples(EVENTS, pauses), min_size=shortest, max_size=longest)
 
 
-@examples(70)
-@given(any_terms(), st.lists(ANY_TRAFFIC, min_size=2, max_size=3), history(10))
-def test_grants_in_force_never_exceed_a_limit(terms, loads, events):
+@examples(50)
+@given(
+    any_terms(),
+    st.lists(ANY_TRAFFIC, min_size=3, max_size=3),
+    st.permutations([0, 1, 4]),
+    history(6, 12),
+)
+def test_grants_in_force_never_exceed_a_limit(terms, loads, delays, events):
     world = started(terms, loads)
+    world.delays = dict(zip(world.proxies, delays, strict=True))
     world.run(0.5, world.check_limits)
     for event, seconds in events:
         befall(world, event)
@@ -168,7 +177,7 @@ def one_backend_a_level(clients):
 
 @examples(70)
 @given(
-    any_terms(), st.lists(traffic().map(one_backend_a_level), min_size=1, max_size=4), history(2)
+    any_terms(), st.lists(traffic().map(one_backend_a_level), min_size=1, max_size=4), history(0, 2)
 )
 def test_capacity_is_not_stranded(terms, loads, events):
     world = started(terms, loads)
