@@ -115,13 +115,17 @@ function Shelf:write(head, parts, answers)
     local key, step_key = "manifest:" .. stamp, "step:" .. stamp
     after[key], after[step_key] = true, true
     local manifest = { head = head, sums = sums, answers = answers }
-    if not (fits and self.dict:safe_set(key, json.encode(manifest))) then
+    local text = json.encode(manifest)
+    if not (fits and self.dict:safe_set(key, text)) then
         self:discard(after, before)
         return false
     end
     self.dict:delete(step_key) -- a writer that died here may have left one
     if self.written and self.written.stamp == stamp - 1 then
-        self.dict:safe_set(step_key, json.encode(Shelf.step_between(self.written.sums, manifest)))
+        local step = json.encode(Shelf.step_between(self.written.sums, manifest))
+        if #step < #text / 2 then
+            self.dict:safe_set(step_key, step)
+        end
     end
     self.written = { stamp = stamp, sums = sums }
     self.dict:incr("stamp", 1)

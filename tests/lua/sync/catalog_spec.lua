@@ -134,6 +134,9 @@ describe("from the leader to a worker", function()
         for version = 2, 13 do
             local backends = { a = backend_part("10.0.0." .. math.floor(version / 2)) }
             backends["n" .. version % 4] = backend_part("10.0.1." .. version)
+            for idle = 1, 5 do
+                backends["idle" .. idle] = backend_part("10.0.2." .. idle)
+            end
             keeper = version % 5 == 0 and new_keeper() or keeper
             assert.is_nil(offer(sealed(version, backends)))
             if version % 3 == 1 then
@@ -141,6 +144,7 @@ describe("from the leader to a worker", function()
                 assert.same(view(late), view(catalog))
             end
         end
+        assert.is_table(catalog.shelf:step_to(catalog.shelf:stamp()))
     end)
 
     it("a saved snapshot comes back with its DNS answers", function()
