@@ -147,13 +147,20 @@ function Backend:load(endpoint)
 end
 
 ---@param endpoint fairkeel.Endpoint
+---@param to_beat? number A score that is at least this need not be exact.
 ---@return number score (count + 1) / weight.
-function Backend:score(endpoint)
-    local load, slice = self:load(endpoint), self.fleet.slices[self.name]
+function Backend:score(endpoint, to_beat)
+    local peer, slice = endpoint.peer, self.fleet.slices[self.name]
+    local others = self.fleet.load[peer.address] or 0
     if slice and (endpoint.place - slice[1]) % 1 >= slice[2] - slice[1] then
-        load = load + FOREIGN_LOAD
+        others = others + FOREIGN_LOAD
     end
-    return (load / endpoint.warmth + 1) / endpoint.weight
+    -- What this worker holds is known without the dict's lock, and is often too much already.
+    local least = ((others + peer.counter.held) / endpoint.warmth + 1) / endpoint.weight
+    if to_beat and least >= to_beat then
+        return least
+    end
+    return ((others + self.peers:load(peer)) / endpoint.warmth + 1) / endpoint.weight
 end
 
 ---@param endpoint fairkeel.Endpoint

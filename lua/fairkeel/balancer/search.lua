@@ -5,7 +5,7 @@ local LARGEST_FULL_SCAN = 64
 local SAMPLE_SIZE = 16
 
 ---@class fairkeel.Scorer
----@field score fun(self, endpoint: fairkeel.Endpoint): number
+---@field score fun(self, endpoint: fairkeel.Endpoint, to_beat: number): number
 
 ---@class fairkeel.Search: fairkeel.Picker
 ---@field private endpoints fairkeel.Endpoint[]
@@ -38,13 +38,14 @@ end
 ---@private
 ---@param index integer
 ---@param tried? fairkeel.Tried
+---@param to_beat number
 ---@return number
-function Search:score(index, tried)
+function Search:score(index, tried, to_beat)
     local endpoint = self.endpoints[index]
     if tried and tried[endpoint.peer] then
         return math.huge
     end
-    return self.scorer:score(endpoint)
+    return self.scorer:score(endpoint, to_beat)
 end
 
 ---@private
@@ -55,7 +56,7 @@ function Search:scan(tried)
     local best, least = nil, math.huge
     for _ = 1, size do
         index = index < size and index + 1 or 1
-        local score = self:score(index, tried)
+        local score = self:score(index, tried, least)
         if score < least then
             best, least = index, score
             if score <= self.unbeatable then
@@ -76,13 +77,13 @@ function Search:sample(tried)
     local size = #self.endpoints
     local best = self.cursor % size + 1
     self.cursor = best
-    local least = self:score(best, tried)
+    local least = self:score(best, tried, math.huge)
     for draw = 2, SAMPLE_SIZE do
         if least <= self.unbeatable then
             break
         end
         local index = draw < SAMPLE_SIZE and self.random(size) or self.last
-        local score = self:score(index, tried)
+        local score = self:score(index, tried, least)
         if score < least then
             best, least = index, score
         end
