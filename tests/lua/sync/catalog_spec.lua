@@ -6,8 +6,11 @@ local Shelf = require("fairkeel.sync.shelf")
 local json = require("cjson")
 
 -- Any function that tells texts apart will do for a checksum.
+local sums, count = {}, 0
 local function checksum(text)
-    return "<" .. text .. ">"
+    count = count + 1
+    sums[text] = sums[text] or ("%032d"):format(count)
+    return sums[text]
 end
 
 local function backend_part(host, overrides)
@@ -134,7 +137,7 @@ describe("from the leader to a worker", function()
         for version = 2, 13 do
             local backends = { a = backend_part("10.0.0." .. math.floor(version / 2)) }
             backends["n" .. version % 4] = backend_part("10.0.1." .. version)
-            for idle = 1, 5 do
+            for idle = 1, 10 do
                 backends["idle" .. idle] = backend_part("10.0.2." .. idle)
             end
             keeper = version % 5 == 0 and new_keeper() or keeper
