@@ -62,6 +62,25 @@ async def test_the_documented_lines_balance_and_follow_changes(lab):
     await settles(lambda: proxy.counts(echoes), [0, 3, 3])
 
 
+async def test_a_change_that_arrives_while_the_only_worker_is_blocked_is_served(lab):
+    a, b = await lab.echoes("AB")
+    # For longer than a leader keeps its place.
+    blocking = """
+        location /block { content_by_lua_block { os.execute("touch blocked; sleep 2") } }
+        location / {"""
+    edits = {"worker_processes 4;": "worker_processes 1;", "location / {": blocking}
+    proxy = await start(lab, one_backend([b]), edits)
+    # After a change, the wait for the next one starts afresh.
+    await proxy.apply(one_backend([a]))
+
+    blocked = proxy.begin("/block")
+    await until(lambda: any(lab.folder.glob("*/blocked")))
+    proxy.control.write(one_backend([b]))
+    await blocked
+
+    await settles(lambda: proxy.tally(1), {"B": 1})
+
+
 async def test_error_pages_leak_no_count(lab):
     main, errors = echoes = await lab.echoes("ME")
     config = one_backend([main])

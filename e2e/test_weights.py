@@ -100,6 +100,22 @@ async def test_drained_waits_for_a_held_request(fleet):
     assert (await draining)["state"] == "drained"
 
 
+async def test_drained_waits_for_a_request_from_before_the_endpoint_left_and_returned(lab):
+    a, _ = echoes = await lab.echoes("AB")
+    proxy = await lab.run(one_backend([a]), workers=1)
+    await proxy.hold(1, echoes)
+    await proxy.apply(one_backend(echoes[1:]))
+    await proxy.apply(one_backend(echoes))
+    await set_weights(proxy.control, {a: 0}, wait="applied")
+
+    late = await set_weights(proxy.control, {a: 0}, wait="drained", timeout="1s")
+    assert late["state"] == "stored"
+    assert [it["endpoint"] for it in late["pending"]["endpoints"]] == [a.address]
+
+    a.release()
+    assert (await set_weights(proxy.control, {a: 0}, wait="drained"))["state"] == "drained"
+
+
 async def test_weights_outlive_file_changes_redis_and_the_publisher(lab, fleet):
     standby = lab.control(fleet.config, fleet.redis.url)
     await settles(lambda: count_proxies(standby), 3)

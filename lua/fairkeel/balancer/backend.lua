@@ -40,6 +40,7 @@ local FOREIGN_LOAD = 0.5
 ---@field usable fairkeel.Endpoint[]
 ---@field ejected fairkeel.Endpoint[]
 ---@field by_peer table<fairkeel.Peer, fairkeel.Endpoint> The usable ones.
+---@field draining table<string, true> The entries of weight 0, as the file names them.
 ---@field picker? fairkeel.Picker Nil while none is usable.
 ---@field outliers? fairkeel.Outliers Nil if nothing can be ejected.
 ---@field board fairkeel.Board
@@ -88,8 +89,12 @@ function Backend:configure(spec, answers)
         endpoint.weight, endpoint.name = entry.weight, name
         listed[peer], endpoints[#endpoints + 1] = true, endpoint
     end
+    self.draining = {}
     -- Literal addresses first: their weight beats that of a name which resolves to them.
     for _, entry in ipairs(spec.endpoints) do
+        if entry.weight == 0 then
+            self.draining[entry.host .. ":" .. entry.port] = true
+        end
         if not entry.dns then
             add(entry.host, entry)
         end

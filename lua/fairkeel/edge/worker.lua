@@ -137,6 +137,10 @@ end
 ---@private
 function Worker:lead()
     local roster = self.roster
+    -- After a pause the place has lapsed, and its duties have dropped what they heard meanwhile.
+    if self.duties and not roster:is_leader() then
+        self:step_down()
+    end
     if not roster:lead() then
         return self.duties and self:step_down()
     end
@@ -167,6 +171,7 @@ function Worker:tick()
     self.fleet:follow()
     local fits = self.summary:keep({
         requests = self.requests,
+        backends = self.catalog.backends,
         version = self.roster.me.version,
         moves = self.peers.moves,
         is_alone = self.fleet.others == 0,

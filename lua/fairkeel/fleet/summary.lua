@@ -54,28 +54,30 @@ end
 
 ---@private
 ---@param held fairkeel.Held
----@param attempts fairkeel.Attempts
+---@param backend fairkeel.Backend As it is now, which may no longer have this endpoint.
 ---@param endpoint fairkeel.Endpoint
 ---@param age_s number
-function Summary:count(held, attempts, endpoint, age_s)
-    local peer, backend = endpoint.peer, attempts.backend.name
+function Summary:count(held, backend, endpoint, age_s)
+    local peer, name = endpoint.peer, backend.name
     add(held.active, peer.address, 1)
     if age_s >= IGNORED_UNTIL_S then
         add(held.load, peer.address, math.floor(100 * math.min(age_s / WHOLE_AFTER_S, 1)))
     end
     if age_s < RECENT_S then
-        add(held.recent, backend, 1)
+        add(held.recent, name, 1)
     end
-    if endpoint.weight == 0 then
-        held.draining[backend] = held.draining[backend] or {}
-        local configured = endpoint.name and endpoint.name .. ":" .. peer.port or peer.address
-        add(held.draining[backend], configured, 1)
+    -- An endpoint that left, or lost its DNS name, keeps the weight that it had then.
+    local configured = endpoint.name and endpoint.name .. ":" .. peer.port or peer.address
+    if endpoint.weight == 0 or backend.draining[configured] then
+        held.draining[name] = held.draining[name] or {}
+        add(held.draining[name], configured, 1)
     end
     self.has_young = self.has_young or age_s < WHOLE_AFTER_S
 end
 
 ---@class fairkeel.SummaryFacts
 ---@field requests table<any, fairkeel.Attempts>
+---@field backends table<string, fairkeel.Backend>
 ---@field version integer
 ---@field moves integer
 ---@field is_alone boolean
@@ -98,7 +100,8 @@ function Summary:keep(facts, now)
     for _, attempts in pairs(facts.requests) do
         local endpoint = attempts.endpoint
         if endpoint then
-            self:count(held, attempts, endpoint, now - attempts.opened_at)
+            local backend = facts.backends[attempts.backend.name] or attempts.backend
+            self:count(held, backend, endpoint, now - attempts.opened_at)
         end
     end
     return self.dict:safe_set(self.key, json.encode(held), TTL_S) == true

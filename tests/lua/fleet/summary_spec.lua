@@ -27,6 +27,7 @@ describe("a worker's summary", function()
         dict = crew.machine.state
         summary = Summary.new(dict, 1)
         facts = { requests = {}, version = 7, moves = 0, is_alone = false }
+        facts.backends = { api = crew.workers[1] }
     end)
 
     it("counts an attempt more the longer it has lasted", function()
@@ -69,6 +70,26 @@ describe("a worker's summary", function()
         backend:configure(backend.spec, { ["db.test"] = "10.0.0.8 10.0.0.9" })
         keep()
         assert.same({ api = { [FIRST] = 1, ["db.test:1"] = 2 } }, merged().draining)
+    end)
+
+    it("names what is open to an address that a name of weight 0 no longer has", function()
+        local backend = crew.workers[1]
+        local named = { host = "db.test", port = 1, weight = 1, dns = true }
+        backend.spec.endpoints = { named }
+        backend:configure(backend.spec, { ["db.test"] = "10.0.0.8" })
+        open()
+        backend:configure(backend.spec, { ["db.test"] = "10.0.0.9" })
+        named.weight = 0
+        backend:configure(backend.spec, { ["db.test"] = "10.0.0.9" })
+        keep()
+        assert.same({ api = { ["db.test:1"] = 1 } }, merged().draining)
+    end)
+
+    it("names what is open from before a backend was removed and added again", function()
+        open()
+        facts.backends.api = Crew.new({ 0 }).workers[1]
+        keep()
+        assert.same({ api = { [FIRST] = 1 } }, merged().draining)
     end)
 
     it("is rewritten often only under traffic in a fleet", function()
