@@ -59,6 +59,16 @@ async def test_an_endpoint_that_fails_quickly_gets_little_and_returns_once_heale
     assert {reply.name for reply in replies} == set("XABC")
 
 
+async def test_by_default_four_failures_eject_for_three_seconds(lab):
+    bad, *_ = echoes = await lab.echoes("XABCDEFG")
+    proxy = await lab.run(one_backend(echoes), workers=1)
+
+    await eject(proxy, bad)
+
+    assert bad.seen == 4
+    assert f"{bad.address} is ejected for 3s" in proxy.process.output()
+
+
 async def test_a_client_that_provokes_errors_ejects_half_at_most(lab):
     echoes = await lab.echoes(5)
     proxy = await lab.run(one_backend(echoes, outlierEjection=FOR_GOOD))
@@ -192,7 +202,7 @@ async def test_an_error_page_does_not_hide_a_failure(lab, edits):
 
     await proxy.tally(40)
 
-    assert 5 <= bad.seen <= 7
+    assert 4 <= bad.seen <= 6
 
 
 async def test_health_checks_take_endpoints_out_and_back_but_never_all(lab):

@@ -22,7 +22,7 @@ def shipped(api: Document, **top: Any) -> Document:
 
 
 def test_by_default_only_ejection_is_on() -> None:
-    ejection = {"streak": 5, "margin": 0.2, "base": 2, "most": 60}
+    ejection = {"streak": 4, "margin": 0.2, "base": 3, "most": 60}
     assert shipped({}) == {"algorithm": "least_connections", "ejection": ejection}
 
 
@@ -146,7 +146,7 @@ def test_a_key_names_a_piece_of_the_request(text: str, key: Key) -> None:
         ({"outlierEjection": {"failureRateMargin": 101}}, "failureRateMargin", "from 1 to 100"),
         ({"outlierEjection": {"baseTime": "0s"}}, "baseTime", "10ms to 1h"),
         ({"outlierEjection": {"baseTime": "2h", "maxTime": "1s"}}, "baseTime", "10ms to 1h"),
-        ({"outlierEjection": {"maxTime": "1s"}}, "maxTime", "at least baseTime (2s)"),
+        ({"outlierEjection": {"maxTime": "1s"}}, "maxTime", "at least baseTime (3s)"),
         ({"healthCheck": {"intervall": "1s"}}, "intervall", 'mean "interval"'),
         ({"healthCheck": {"interval": "1ms"}}, "interval", "50ms to 1h"),
         ({"healthCheck": {"timeout": "2h"}}, "timeout", "50ms to 1h"),

@@ -18,7 +18,7 @@ def test_parts_are_compact_sorted_ascii_json_without_nulls() -> None:
     timeouts = '"timeouts":{"connect":5.0,"read":60.0,"send":60.0}}'
     start = (
         '{"algorithm":"least_connections",'
-        '"ejection":{"base":2.0,"margin":0.2,"most":60.0,"streak":5},"endpoints":['
+        '"ejection":{"base":3.0,"margin":0.2,"most":60.0,"streak":4},"endpoints":['
     )
     assert render(Config(ROUTES, BACKENDS)).parts == {
         "routes": '{"routes":[{"backend":"api","host":"","path":"/\\u00e9","type":"Prefix"},'

@@ -50,9 +50,9 @@ class Key:
 @dataclass(frozen=True)
 class Ejection:
     enabled: bool = True
-    consecutive_failures: int = 5
+    consecutive_failures: int = 4
     failure_rate_margin: int = 20  # percentage points above the other endpoints
-    base_time_s: float = 2.0
+    base_time_s: float = 3.0
     max_time_s: float = 60.0
 
 
