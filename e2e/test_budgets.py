@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from e2e.harness.admission import by_path, holds, level, one_level, refusal
+from e2e.harness.admission import by_path, holds, level, one_level, refusal, shows
 from e2e.harness.budgets import (
     Fleet,
     all_advance,
@@ -154,6 +154,39 @@ async def test_a_websocket_gives_back_its_seat_and_keeps_its_units(lab, echo):
     await sockets[0].close()
     assert (await waiter).status == 200
     assert watch.peak == 100
+
+
+@pytest.mark.parametrize("before", [{}, {"flowPolicy": "old"}], ids=["none", "another"])
+async def test_running_requests_keep_their_units_when_their_backend_gets_a_policy(
+    lab, echo, before
+):
+    def config(**settings):
+        policies = {name: {"seats": 30, **one_level()} for name in ("old", "shop")}
+        api = {"uses": {"wan": 50}, **settings}
+        return sharing(echo, WAN, policies, api=api, other={"flowPolicy": "old"})
+
+    proxy = await lab.run(config(**before))
+    tasks = ask(proxy, "/api", 2)
+    await holds(echo, api=2)
+
+    await proxy.apply(config(flowPolicy="shop"))
+    tasks += ask(proxy, "/api", 2)
+
+    await shows(proxy, held=0, waiting=2)
+    await figures(proxy.control, "budgets", "wan", use=100, demand=200)
+    assert (await finish(echo, tasks), echo.peak) == ({200}, 2)
+
+
+async def test_a_waiter_for_a_budget_follows_its_route_to_a_backend_without_one(lab, echo):
+    config = patiently(echo, WAN, api={"uses": {"wan": 100}}, spare={})
+    proxy = await lab.run(config)
+    tasks = ask(proxy, "/api", 2)
+    await shows(proxy, policy="patient", held=1, waiting=1)
+
+    await proxy.apply(config | {"routes": [{"backend": "spare"}]})
+
+    await holds(echo, api=2)
+    assert await finish(echo, tasks) == {200}
 
 
 async def test_four_seats_hold_under_uneven_traffic_and_a_reload(lab, echo):

@@ -7,8 +7,7 @@ local request = require("fairkeel.edge.request")
 local retry_after = require("fairkeel.flow.retry_after")
 local rules = require("fairkeel.flow.rules")
 local semaphore = require("ngx.semaphore")
-
-local var = ngx.var
+local variable = require("fairkeel.edge.platform").variable
 
 local SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.001, 0.016
 local PASS_FIELDS = 16
@@ -53,9 +52,10 @@ end
 ---@param backend string
 ---@return boolean
 local function covers(pass, policy, backend)
+    local waits_for_room = pass.state == "waiting" and policy.rooms[pass.backend]
     return pass.policy_name == policy.name
         and pass.is_dry == policy.dry_run
-        and (pass.backend == backend or not policy.rooms[backend])
+        and (pass.backend == backend or not (policy.rooms[backend] or waits_for_room))
 end
 
 ---@param pass? fairkeel.Pass What the response is to name, if anything.
@@ -161,7 +161,8 @@ end
 
 ---@return boolean
 function M.is_event_stream()
-    return (var.upstream_http_content_type or ""):lower():find("text/event-stream", 1, true) ~= nil
+    return (variable("upstream_http_content_type") or ""):lower():find("text/event-stream", 1, true)
+        ~= nil
 end
 
 ---@param worker fairkeel.Worker

@@ -239,6 +239,16 @@ local function goes_first(a, b)
     return a.arrived_at < b.arrived_at or a.arrived_at == b.arrived_at and a.order < b.order
 end
 
+---A request uses its backend's budgets until it ends, whichever policy has that backend by now.
+---@param case fairkeel.Case
+---@param policy? fairkeel.Policy Its backend's.
+local function follow_budgets(case, policy)
+    local room = policy and policy.name ~= case.policy_name and policy.rooms[case.backend]
+    if policy and room and room.requests and case.state ~= "waiting" then
+        case.policy_name, case.state, case.generation = policy.name, "unseated", 0
+    end
+end
+
 ---@private
 ---@param case fairkeel.Case
 ---@param now number
@@ -246,6 +256,7 @@ function Arbiter:place(case, now)
     if self.cases[case.id] ~= case then
         return
     end
+    follow_budgets(case, self.rules.by_backend[case.backend])
     local station = self.stations[case.policy_name]
     if station then
         self.order = self.order + 1

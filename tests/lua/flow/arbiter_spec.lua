@@ -245,7 +245,7 @@ describe("waiters", function()
     it("run when their policy is removed", function()
         open(0)
         local waiter = ask()
-        office.rules = { policies = {} }
+        office.rules = { policies = {}, by_backend = {} }
         settle()
         assert.equal("running", waiter.state)
     end)
@@ -253,7 +253,7 @@ describe("waiters", function()
     it("are not let through for using rules that the arbiter has yet to see", function()
         open(0)
         local with_policy = office.rules
-        office.rules = { policies = {} }
+        office.rules = { policies = {}, by_backend = {} }
         settle()
         office.rules = with_policy
         local waiter = enter()
@@ -265,7 +265,7 @@ describe("waiters", function()
     it("are not let through when the rules change twice in one pass", function()
         open(0)
         local with_policy, waiter = office.rules, nil
-        office.rules = { policies = {} }
+        office.rules = { policies = {}, by_backend = {} }
         before_touching("^2 bucket", function()
             office.rules = with_policy
             waiter = enter()
