@@ -66,14 +66,14 @@ REQUESTS = [
     ("regex", "PUT /users/1", "X-Plan: free"),  # by precedence
 ]
 
-LOGIN = "Authorization: Basic " + base64.b64encode(b"ann:s3cret").decode()
+LOGIN = "Authorization: Basic " + base64.b64encode(b"s3cret:password").decode()
 BEARER = {"key": "header:Authorization", "pattern": r"^Bearer (\w+)\."}
 # The key, a request's query and headers, and its flow as it is shown with showFlowKeys.
 KEYS = [
     ("ip", "", (), "127.0.0.9"),
     ("host", "", ("Host: Shop.Test:80",), "shop.test"),
     ("path", "", (), "/2"),
-    ("user", "", (LOGIN,), "ann"),
+    ("user", "", (LOGIN,), "s3cret"),
     ("user", "", ("Authorization: Bearer s3cret",), "-"),
     ("header:X-User", "", ("x-user: s3cret",), "s3cret"),
     ("header:X-User", "", ("X-User: s3cret é",), rf"s3cret\?\?\?{HASH}"),

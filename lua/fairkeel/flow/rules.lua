@@ -5,7 +5,7 @@ local match = require("fairkeel.flow.match")
 
 local HASH_LENGTH = 12
 local LONGEST_SHOWN = 64
-local SECRET = { header = true, cookie = true, query = true }
+local SECRET = { header = true, cookie = true, query = true, user = true }
 
 local M = {}
 
@@ -129,17 +129,25 @@ function M.compile(content, signature, regex)
     return rules
 end
 
----@param schema fairkeel.Schema
+---@param tests fairkeel.Test[]
 ---@param request fairkeel.Request
----@return boolean
-local function matches(schema, request)
-    local tests = schema.tests
-    for i = 1, tests and #tests or 0 do
-        if tests and tests[i](request) then
-            return true
-        end
+---@param index integer
+---@return any
+local function passes_any(tests, request, index)
+    local test = tests[index]
+    return test and (test(request) or passes_any(tests, request, index + 1))
+end
+
+---@param schemas fairkeel.Schema[] The last matches everything.
+---@param request fairkeel.Request
+---@param index integer
+---@return fairkeel.Schema
+local function first_match(schemas, request, index)
+    local schema = schemas[index]
+    if not schema.tests or passes_any(schema.tests, request, 1) then
+        return schema
     end
-    return not tests
+    return first_match(schemas, request, index + 1)
 end
 
 ---@param value string
@@ -162,27 +170,29 @@ local function label(value, part, md5)
     return shown .. "#" .. md5(value):sub(1, HASH_LENGTH)
 end
 
+---@param schema fairkeel.Schema
+---@param request fairkeel.Request
+---@param deps fairkeel.RulesDeps
+---@param depth integer
+---@return string flow Down to that depth.
+local function flow_of(schema, request, deps, depth)
+    local part = schema.fair_by[depth]
+    local value = part and keys.read(part.key, request.variables, request.path)
+    if value and part.pattern then
+        value = deps.regex.group(value, part.pattern)
+    end
+    local text = value and value ~= "" and label(value, part, deps.md5) or "-"
+    return depth > 1 and flow_of(schema, request, deps, depth - 1) .. " " .. text or text
+end
+
 ---@param policy fairkeel.Policy
 ---@param request fairkeel.Request
 ---@param deps fairkeel.RulesDeps
 ---@return fairkeel.Schema schema
 ---@return string flow Its keys between spaces, with "-" for a missing one.
 function M.classify(policy, request, deps)
-    local index = 1
-    while not matches(policy.schemas[index], request) do
-        index = index + 1
-    end
-    local schema, flow = policy.schemas[index], "-"
-    for depth = 1, schema.level.depth do
-        local part = schema.fair_by[depth]
-        local value = part and keys.read(part.key, request.variables, request.path)
-        if value and part.pattern then
-            value = deps.regex.group(value, part.pattern)
-        end
-        local text = value and value ~= "" and label(value, part, deps.md5) or "-"
-        flow = depth > 1 and flow .. " " .. text or text
-    end
-    return schema, flow
+    local schema = first_match(policy.schemas, request, 1)
+    return schema, flow_of(schema, request, deps, schema.level.depth)
 end
 
 return M

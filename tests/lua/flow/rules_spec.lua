@@ -3,7 +3,7 @@ local rules = require("fairkeel.flow.rules")
 
 local function request(given)
     local variables = { request_method = given.method or "GET", args = given.args }
-    variables.binary_remote_addr = given.address
+    variables.binary_remote_addr, variables.remote_user = given.address, given.user
     for name, lines in pairs(given.headers or {}) do
         variables["http_" .. name:gsub("-", "_")] = lines[1]
     end
@@ -228,6 +228,12 @@ describe("a request's flow", function()
             assert.equal("alice", flow(fair_by, given, true))
         end
         assert.not_equal(as_user("alice"), as_user("bob"))
+    end)
+
+    it("hides the user of basic authentication, where some APIs take their secret", function()
+        local fair_by, given = { { source = "user" } }, { user = "sk_live_1" }
+        assert.matches("^#" .. ("%x"):rep(12) .. "$", flow(fair_by, given))
+        assert.equal("sk_live_1", flow(fair_by, given, true))
     end)
 
     it("is cut down to an expression's first group", function()
