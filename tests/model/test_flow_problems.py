@@ -133,6 +133,7 @@ WARNINGS = [
         "reserve 41 seats of 40",
     ),
     (level("", "priorityLevel: web, width: 36"), "width", 'nominal seats of "web" (35)'),
+    (level("priority: 1", "priorityLevel: web, width: 35"), "width", 'leave for "web" (34)'),
     (level("maxSeatsPerFlow: 2", "priorityLevel: web, width: 36"), "width", '"web" (2)'),
     (level("", "priorityLevel: web, width: 5", "seatsPerEndpoint: 4, "), "width", "Endpoint (4)"),
     (policy("flowSchemas: [{name: a, width: 41}]"), "width", '"catch-all" (40)'),

@@ -166,6 +166,13 @@ def test_a_backend_inherits_the_default_policy() -> None:
     assert admission["backends"] == {"api": {"policy": "shop"}, "web": {"policy": "base"}}
 
 
+def test_an_empty_name_opts_out_of_the_default_policy() -> None:
+    text = "defaults: {flowPolicy: shop}\nflowPolicies: {shop: {seats: 1}}"
+    backends = BACKENDS.replace("flowPolicy: shop", 'flowPolicy: ""')
+    admission = json.loads(parts(backends + text)["admission"])
+    assert admission["backends"] == {"web": {"policy": "shop"}}
+
+
 def test_the_json_schema_states_the_defaults_that_apply() -> None:
     known = json.loads((files("fairkeel") / "conf" / "config.schema.json").read_text())["$defs"]
     top, level, schema = (

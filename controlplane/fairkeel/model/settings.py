@@ -20,7 +20,7 @@ def build_settings(field: Field, base: Backend) -> Backend:
         ejection=build_ejection(field["outlierEjection"], base.ejection),
         health_check=build_health_check(field["healthCheck"], base.health_check),
         slow_start_s=field["slowStart"].read(duration_between("0s", "1h"), base.slow_start_s),
-        flow_policy=field["flowPolicy"].read(str, base.flow_policy),
+        flow_policy=field["flowPolicy"].read(str, base.flow_policy) or None,
         protocol=field["protocol"].choice(base.protocol),
     )
 

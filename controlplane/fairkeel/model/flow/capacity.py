@@ -29,12 +29,27 @@ def check_capacity(policy: FlowPolicy, field: Field, written: Sequence[Written])
         is_known = item["priorityLevel"].is_sound and levels[schema.level]["exempt"].is_sound
         if not (is_known and levels.is_readable):
             continue
-        cap, reason = min(_caps(policy, schema.level, limits), default=(schema.width, ""))
+        caps = _caps(policy, schema.level, limits)
+        if limits and levels.is_sound and not policy.levels[schema.level].exempt:
+            left = _left_for(policy, schema.level, limits)
+            caps.append((left, f"what the other levels' shares leave for {quoted(schema.level)}"))
+        cap, reason = min(caps, key=lambda it: it[0], default=(schema.width, ""))
         # One seat is the least that a request can take, even on a level with none of its own.
         if schema.width > max(cap, 1):
             item["width"].warn(
                 f"{schema.width:,} is more than {reason} ({cap:,}), so it will be capped"
             )
+
+
+def _left_for(policy: FlowPolicy, level: str, limits: dict[str, Limits]) -> int:
+    """Less than its nominal seats where rounding up has promised some twice; as in limits.lua."""
+    priority = policy.levels[level].priority
+    taken = sum(
+        limits[name].nominal if it.priority < priority and not it.exempt else limits[name].reserved
+        for name, it in policy.levels.items()
+        if name != level
+    )
+    return max(0, (policy.seats or 0) - taken)
 
 
 def _caps(policy: FlowPolicy, level: str, limits: dict[str, Limits]) -> list[tuple[int, str]]:

@@ -24,7 +24,7 @@ def check_policy_references(policies: Field, backends: Field, defaults: Field) -
     are_all_known = backends.is_given and all(user.is_readable for user in users)
     fields = [user["flowPolicy"] for user in users]
     check_references(
-        [field for field in fields if field.is_given or not field.is_sound],
+        [field for field in fields if field.read(str, "") or not field.is_sound],
         policies,
         kind="flow policy",
         unused="no backend uses this policy" if are_all_known else None,
