@@ -70,7 +70,7 @@ spec:
                 nullable: true
                 type: boolean
               showFlowKeys:
-                description: Show keys from headers, cookies and queries in place of their hashes. By default, false.
+                description: Show user, header, cookie and query keys in place of their hashes. By default, false.
                 nullable: true
                 type: boolean
               responseHeaders:
