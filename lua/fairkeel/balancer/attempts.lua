@@ -30,10 +30,10 @@ Attempts.__index = Attempts
 ---@param key? string
 ---@return fairkeel.Attempts
 function Attempts.new(backend, key)
-    local self = new_table(0, FIELDS)
+    local self = setmetatable(new_table(0, FIELDS), Attempts)
     self.backend, self.key, self.made, self.started_at, self.opened_at = backend, key, 0, 0, 0
     self.endpoint, self.unjudged = false, false
-    return setmetatable(self, Attempts)
+    return self
 end
 
 ---Says, once, how the latest attempt went.

@@ -7,8 +7,7 @@ local request = require("fairkeel.edge.request")
 local retry_after = require("fairkeel.flow.retry_after")
 local rules = require("fairkeel.flow.rules")
 local semaphore = require("ngx.semaphore")
-
-local var = ngx.var
+local variable = require("fairkeel.edge.platform").variable
 
 local SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.001, 0.016
 local PASS_FIELDS = 16
@@ -162,7 +161,8 @@ end
 
 ---@return boolean
 function M.is_event_stream()
-    return (var.upstream_http_content_type or ""):lower():find("text/event-stream", 1, true) ~= nil
+    return (variable("upstream_http_content_type") or ""):lower():find("text/event-stream", 1, true)
+        ~= nil
 end
 
 ---@param worker fairkeel.Worker

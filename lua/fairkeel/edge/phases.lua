@@ -1,4 +1,5 @@
--- The request path. Nothing here makes a closure, which would end a JIT trace.
+-- The request path. It stays compiled only without closures, without short loops (it recurses
+-- instead), and without tail calls of built-in functions: LuaJIT gives up on each of those.
 local Attempts = require("fairkeel.balancer.attempts")
 local Outliers = require("fairkeel.health.outliers")
 local admission = require("fairkeel.edge.admission")
@@ -10,7 +11,8 @@ local platform = require("fairkeel.edge.platform")
 local transport = require("fairkeel.edge.transport")
 local view = require("fairkeel.edge.request").view
 
-local clock, request_key, var = platform.clock, platform.request_key, ngx.var
+local clock, request_key = platform.clock, platform.request_key
+local var, variable = ngx.var, platform.variable
 
 -- From the balancer this gives 502; stock nginx turns any HTTP status there into 500.
 local NGX_BUSY = -3
@@ -25,7 +27,7 @@ local M = {}
 ---when the request line has a host of its own, or there is no header.
 ---@param host string
 local function settle_host(host)
-    local header = var.http_host
+    local header = variable("http_host")
     if header == host and host ~= "" then
         return
     end
@@ -44,17 +46,17 @@ local function latency_of(attempts, status)
     if status == 101 or admission.is_event_stream() then
         return nil
     end
-    local seconds = var.upstream_header_time:match("[%d.]+$")
-    return tonumber(seconds or var.upstream_response_time:match("[%d.]+$"))
+    local seconds = variable("upstream_header_time"):match("[%d.]+$")
+    return tonumber(seconds or variable("upstream_response_time"):match("[%d.]+$"))
 end
 
 ---@param attempts fairkeel.Attempts
 local function judge(attempts)
     -- Not ngx.status, which an error page may have replaced.
-    local status = tonumber((var.upstream_status or ""):sub(-3)) --[[@as integer?]]
+    local status = tonumber((variable("upstream_status") or ""):sub(-3)) --[[@as integer?]]
     local picker = attempts.backend.picker
     local verdict = attempts.is_grpc
-            and Outliers.verdict_on_grpc(status, var.upstream_http_grpc_status)
+            and Outliers.verdict_on_grpc(status, variable("upstream_http_grpc_status"))
         or Outliers.verdict_on(status)
     attempts:judge(verdict, picker and picker.observe and latency_of(attempts, status))
 end
@@ -70,9 +72,9 @@ local function pass_policy(worker, attempts, policy, host, path, forward)
     local router, rules = catalog.router, catalog.rules
     -- A slow upload must hold no seat, and an unread body would hide a hang-up.
     -- In HTTP/2 no header need announce a body. A gRPC stream may never end.
-    local may_have_body = var.content_length
-        or var.http_transfer_encoding
-        or var.server_protocol ~= "HTTP/1.1"
+    local may_have_body = variable("content_length")
+        or variable("http_transfer_encoding")
+        or variable("server_protocol") ~= "HTTP/1.1"
     if may_have_body and not transport.is_grpc(backend) then
         ngx.req.read_body()
     end
@@ -88,7 +90,7 @@ local function pass_policy(worker, attempts, policy, host, path, forward)
     if not backend.picker or attempts.seating and not admission.seat(worker, attempts, since) then
         return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
     end
-    if clock() > since and var.https == "on" and client.has_left() then
+    if clock() > since and variable("https") == "on" and client.has_left() then
         attempts:withdraw()
         return ngx.exit(CLIENT_CLOSED_REQUEST)
     end
@@ -108,14 +110,14 @@ function M.access(worker)
         judge(earlier)
         transport.undo(earlier)
     end
-    local path, forward = normalise(var.request_uri)
-    if path and ngx.req.is_internal() and path ~= var.uri then
-        path, forward = var.uri, ""
+    local path, forward = normalise(variable("request_uri"))
+    if path and ngx.req.is_internal() and path ~= variable("uri") then
+        path, forward = variable("uri"), ""
     end
     if not path then
         return ngx.exit(ngx.HTTP_BAD_REQUEST)
     end
-    local catalog, host = worker.catalog, var.host
+    local catalog, host = worker.catalog, variable("host")
     if not catalog.router then
         return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
     end
@@ -148,7 +150,7 @@ end
 ---@param attempts fairkeel.Attempts
 local function note_failure(attempts)
     local _, status = balancer.get_last_failure()
-    local sent = tonumber(var.upstream_bytes_sent:match("(%d+)%D*$")) or 0
+    local sent = tonumber(variable("upstream_bytes_sent"):match("(%d+)%D*$")) or 0
     attempts.timed_out = status == ngx.HTTP_GATEWAY_TIMEOUT
     attempts:fail(status == ngx.HTTP_BAD_GATEWAY and sent > 0)
 end

@@ -2,6 +2,7 @@
 local ffi = require("ffi")
 local get_request = require("resty.core.base").get_request
 
+local read_variable = getmetatable(ngx.var).__index
 local uintptr = ffi.typeof("uintptr_t")
 
 ---@param openresty string
@@ -26,7 +27,13 @@ return {
     ---The request's address, which unlike ngx.ctx survives an internal redirect.
     ---@return number
     request_key = function()
-        return tonumber(ffi.cast(uintptr, get_request())) --[[@as number]]
+        return (tonumber(ffi.cast(uintptr, get_request()))) --[[@as number]]
+    end,
+    ---Reads an nginx variable. LuaJIT cannot compile the reader by itself as ngx.var's metamethod.
+    ---@param name string
+    ---@return any
+    variable = function(name)
+        return (read_variable(nil, name))
     end,
     ---@param message string
     warn = function(message)

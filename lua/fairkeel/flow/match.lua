@@ -87,17 +87,17 @@ local function host_test(hosts)
 end
 
 ---@param prefixes string[]
----@return fairkeel.Test
-local function prefix_test(prefixes)
-    return function(request)
-        local path = request.path
-        for _, prefix in ipairs(prefixes) do
-            if (path:byte(#prefix + 1) or SLASH) == SLASH and path:sub(1, #prefix) == prefix then
-                return true
-            end
-        end
+---@param path string
+---@param index integer
+---@return boolean
+local function has_prefix(prefixes, path, index)
+    local prefix = prefixes[index]
+    if not prefix then
         return false
+    elseif (path:byte(#prefix + 1) or SLASH) == SLASH and path:sub(1, #prefix) == prefix then
+        return true
     end
+    return has_prefix(prefixes, path, index + 1)
 end
 
 ---@param pattern? string
@@ -107,6 +107,15 @@ function M.require_valid(pattern, regex)
     if fault then
         error(fault, 0)
     end
+end
+
+---@param tests fairkeel.Test[]
+---@param request fairkeel.Request
+---@param index integer
+---@return any
+local function passes_all(tests, request, index)
+    local test = tests[index]
+    return not test or test(request) and passes_all(tests, request, index + 1)
 end
 
 ---Raises if a regular expression does not compile.
@@ -123,7 +132,9 @@ function M.compile(entry, regex)
         return methods and methods[request.variables.request_method]
     end)
     add(entry.hosts, host_test(entry.hosts or {}))
-    add(entry.prefixes, prefix_test(entry.prefixes or {}))
+    add(entry.prefixes, function(request)
+        return has_prefix(entry.prefixes, request.path, 1)
+    end)
     add(sources, function(request)
         return sources and ranges.contain(sources, request.variables.binary_remote_addr)
     end)
@@ -140,12 +151,7 @@ function M.compile(entry, regex)
         return not (exclusion and exclusion(request))
     end)
     return function(request)
-        for _, test in ipairs(tests) do
-            if not test(request) then
-                return false
-            end
-        end
-        return true
+        return passes_all(tests, request, 1)
     end
 end
 

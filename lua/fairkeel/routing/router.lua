@@ -74,22 +74,28 @@ function Router.joined(routers)
     return setmetatable({ named = named, wildcard = wildcard, any = named[""] }, Router)
 end
 
+---@param site fairkeel.Site
+---@param path string
+---@param index integer Of the first length to try.
+---@return fairkeel.Route?
+local function match_prefix(site, path, index)
+    local length = site.lengths[index]
+    if not length then
+        return nil
+    end
+    local ends_segment = length == #path or byte(path, length + 1) == SLASH
+    local route = ends_segment and site.prefixes[sub(path, 1, length)]
+    if route then
+        return route
+    end
+    return match_prefix(site, path, index + 1)
+end
+
 ---@param site? fairkeel.Site
 ---@param path string
 ---@return fairkeel.Route?
 local function match_path(site, path)
-    if not site then
-        return nil
-    end
-    local route, lengths, i = site.exact[path], site.lengths, 1
-    while not route and lengths[i] do
-        local length = lengths[i]
-        if length == #path or byte(path, length + 1) == SLASH then
-            route = site.prefixes[sub(path, 1, length)]
-        end
-        i = i + 1
-    end
-    return route
+    return site and (site.exact[path] or match_prefix(site, path, 1))
 end
 
 ---@param host string In lower case, without a port.
