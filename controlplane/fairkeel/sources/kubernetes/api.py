@@ -142,11 +142,10 @@ def decode(text: bytes) -> Manifest:
 def _flattened(text: bytes) -> bytes:
     kept, depth = [], 0
     for token in _TOKENS.findall(text):
-        opens, closes = token in (b"[", b"{"), token in (b"]", b"}")
-        depth -= closes
-        if depth < _DEEPEST or (depth == _DEEPEST and (opens or closes)):
+        depth -= token in (b"]", b"}")
+        if depth <= _DEEPEST:
             kept.append(token)
-        depth += opens
+        depth += token in (b"[", b"{")
     return b"".join(kept)
 
 

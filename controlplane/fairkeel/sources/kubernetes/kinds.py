@@ -21,6 +21,7 @@ from fairkeel.sources.kubernetes.objects import (
     Target,
     TlsEntry,
 )
+from fairkeel.sources.yaml_tree import MAX_DEPTH, MAX_VALUE_LENGTH
 
 _Identity = tuple[Key, str, str]
 
@@ -166,7 +167,17 @@ def _secret(identity: _Identity, manifest: Manifest) -> Secret:
 
 def _custom(identity: _Identity, manifest: Manifest) -> Custom:
     generation = manifest["metadata"].get("generation", 0)
-    return Custom(*identity, generation, _part(manifest, "spec"), _part(manifest, "status"))
+    spec = _part(manifest, "spec")
+    is_usable = isinstance(spec, dict) and _is_within_bounds(spec, MAX_DEPTH)
+    return Custom(*identity, generation, spec if is_usable else None, _part(manifest, "status"))
+
+
+def _is_within_bounds(value: object, depth: int) -> bool:
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return depth > 0 and all(_is_within_bounds(item, depth - 1) for item in value)
+    return not isinstance(value, str) or len(value) <= MAX_VALUE_LENGTH
 
 
 _NETWORKING, _OURS = "networking.k8s.io/v1", "fairkeel.io/v1alpha1"

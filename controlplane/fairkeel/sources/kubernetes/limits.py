@@ -10,14 +10,16 @@ from fairkeel.model.field import Field, Report, format_path
 from fairkeel.model.flow.policies import build_policies
 from fairkeel.model.problem import quoted
 from fairkeel.model.schema import check_schema
+from fairkeel.model.spelling import closest, did_you_mean
 from fairkeel.sources.kubernetes.annotations import OURS
 from fairkeel.sources.kubernetes.names import name_of
 from fairkeel.sources.kubernetes.notes import Note, has_error
-from fairkeel.sources.kubernetes.objects import Custom, Key
+from fairkeel.sources.kubernetes.objects import Custom, Key, Manifest
 from fairkeel.sources.kubernetes.settings import Settings
 from fairkeel.sources.yaml_tree import MAX_DEPTH, MAX_VALUE_LENGTH
 
 _POLICY_FIELD, _USES_FIELD = f"{OURS}flow-policy", f"{OURS}uses"
+_ALLOWED = "allowedNamespaces"
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,10 @@ class Limits:
             return []
         definition, allowed, notes = _read(custom)
         if definition is None and old and old.definition:
-            definition = old.definition
+            # A clear list of namespaces counts even so: striking one off must not wait.
+            definition, allowed = old.definition, old.allowed if allowed is None else allowed
             notes.append(Note("warning", "Invalid", "", "its last good version stays in force"))
-        self._limits[key] = _Limit(definition, allowed)
+        self._limits[key] = _Limit(definition, allowed or frozenset())
         return notes
 
     def forget(self, key: Key) -> bool:
@@ -92,20 +95,17 @@ def _check_use(
         yield Note("warning", "BudgetTooSmall", _USES_FIELD, f"{message}, so none can start")
 
 
-def _read(custom: Custom) -> tuple[FlowPolicy | Budget | None, frozenset[str], list[Note]]:
-    if not isinstance(custom.spec, dict) or not _is_within_bounds(custom.spec, MAX_DEPTH):
+def _read(custom: Custom) -> tuple[FlowPolicy | Budget | None, frozenset[str] | None, list[Note]]:
+    if custom.spec is None:
         message = (
             f"must be a mapping of at most {MAX_DEPTH} levels, "
             f"with no value longer than {MAX_VALUE_LENGTH:,} characters"
         )
-        return None, frozenset(), [Note("error", "Invalid", "spec", message)]
+        return None, None, [Note("error", "Invalid", "spec", message)]
 
     spec, is_budget, report = dict(custom.spec), custom.key.kind == "Budget", Report()
     section = "budgets" if is_budget else "flowPolicies"
-    allowed = spec.pop("allowedNamespaces", []) if is_budget else []
-    if not (isinstance(allowed, list) and all(isinstance(name, str) for name in allowed)):
-        report.add("error", (section, "it", "allowedNamespaces"), "must be a list of names")
-        allowed = []
+    allowed = _take_allowed(spec, report) if is_budget else None
     document = {"version": 1, "routes": [], "backends": {}, section: {"it": spec}}
     check_schema(document, report)
     field = Field(document, report)[section]
@@ -119,12 +119,17 @@ def _read(custom: Custom) -> tuple[FlowPolicy | Budget | None, frozenset[str], l
         )
         for it in report.findings
     ]
-    return None if has_error(notes) else built, frozenset(allowed), notes
+    return None if has_error(notes) else built, allowed, notes
 
 
-def _is_within_bounds(value: object, depth: int) -> bool:
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        return depth > 0 and all(_is_within_bounds(item, depth - 1) for item in value)
-    return not isinstance(value, str) or len(value) <= MAX_VALUE_LENGTH
+def _take_allowed(spec: Manifest, report: Report) -> frozenset[str] | None:
+    """Removes the one field that a file's budget lacks. None unless it is clearly given."""
+    for name in [name for name in spec if name != _ALLOWED and closest(name, [_ALLOWED])]:
+        report.add("error", ("budgets", "it", name), "unknown field" + did_you_mean(_ALLOWED))
+        del spec[name]
+    names = spec.pop(_ALLOWED, None)
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return frozenset(names)
+    if names is not None:
+        report.add("error", ("budgets", "it", _ALLOWED), "must be a list of names")
+    return None

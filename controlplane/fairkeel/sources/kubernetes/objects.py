@@ -117,5 +117,5 @@ class Custom(Object):
     """A FlowPolicy or a Budget."""
 
     generation: int
-    spec: Any
+    spec: Manifest | None  # None if it is beyond a file's bounds
     status: Manifest = field(compare=False)

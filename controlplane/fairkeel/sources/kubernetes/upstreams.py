@@ -45,7 +45,8 @@ class Wiring:
 def wire(
     key: Key, service: Service | None, claims: Iterable[Claim]
 ) -> tuple[Wiring, Mapping[Key, Sequence[Note]]]:
-    wiring, notes = Wiring(), defaultdict(list)
+    wiring = Wiring()
+    notes: defaultdict[Key, list[Note]] = defaultdict(list)
     variants: defaultdict[int | str, list[str]] = defaultdict(list)
     for claim in sorted(claims, key=attrgetter("age")):
         if key.kind == "Ingress":
@@ -54,7 +55,7 @@ def wire(
             port = _port(service, claim.target.port)
             number = port.number if port else claim.target.port
             try:
-                outlet = _outlet(key, service, port, claim)
+                outlet = _outlet(key, service, port, claim, notes[claim.ingress])
             except ValueError as error:
                 outlet = Outlet(_NOTHING)
                 note = Note("error", "UnusableService", claim.target.field, str(error))
@@ -110,7 +111,9 @@ def _port(service: Service | None, asked: int | str) -> ServicePort | None:
     return None
 
 
-def _outlet(key: Key, service: Service | None, port: ServicePort | None, claim: Claim) -> Outlet:
+def _outlet(
+    key: Key, service: Service | None, port: ServicePort | None, claim: Claim, notes: list[Note]
+) -> Outlet:
     if not service:
         raise ValueError(f"there is no {key}")
     if not port:
@@ -119,6 +122,10 @@ def _outlet(key: Key, service: Service | None, port: ServicePort | None, claim: 
     backend = claim.settings.backend
     if not claim.settings.has_protocol and port.app_protocol.lower() in _APP_PROTOCOLS:
         backend = replace(backend, protocol=_APP_PROTOCOLS[port.app_protocol.lower()])
+        if backend.health_check.enabled and backend.protocol in ("grpc", "grpcs"):
+            backend = replace(backend, health_check=replace(backend.health_check, enabled=False))
+            message = f"the port of {key} speaks gRPC and health checks do not, so it gets none"
+            notes.append(Note("warning", "NoHealthCheck", claim.target.field, message))
     if not service.external_name:
         return Outlet(backend, port.name)
 
