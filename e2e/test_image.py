@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import gc
 import json
 import re
+import warnings
 
 import aiohttp
 import docker
@@ -29,10 +31,16 @@ CORE = [
 
 @pytest.fixture(scope="module")
 def engine():
-    try:
-        engine = docker.from_env(timeout=300)
-    except docker.errors.DockerException as error:
-        pytest.skip(f"no Docker engine answers: {error}")
+    with warnings.catch_warnings():
+        # The docker package leaves its socket open when it cannot connect.
+        warnings.simplefilter("ignore", ResourceWarning)
+        try:
+            engine = docker.from_env(timeout=300)
+        except docker.errors.DockerException as error:
+            engine, reason = None, str(error)
+        gc.collect()
+    if not engine:
+        pytest.skip(f"no Docker engine answers: {reason}")
     yield engine
     engine.close()
 
