@@ -72,8 +72,10 @@ unit-python:
 	$(BIN)/pytest tests
 
 # The scenarios mostly wait, so more of them can run than there are cores.
+# They start Python hundreds of times, also where it is told to cache no bytecode.
 e2e: ## Run the scenarios on real nginx and Redis
-	$(BIN)/pytest -n 3 e2e
+	$(BIN)/python -m compileall -q controlplane
+	$(BIN)/pytest -n 4 e2e
 
 bench: setup ## Measure, and rewrite docs/benchmarks.md (ONLY=name; QUICK=1 for a smoke run)
 	$(BIN)/python -m e2e.bench $(if $(QUICK),--quick) $(ONLY)

@@ -110,6 +110,7 @@ async def test_the_death_of_nginx_ends_the_command_and_its_workers(lab, echo):
     family = proxy.process.family()
     master = psutil.Process((await proxy.worker_pids())[0]).parent()
     assert master in family
+    await until(lambda: "ready:" in proxy.process.output())
 
     master.kill()
 

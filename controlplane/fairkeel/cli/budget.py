@@ -1,6 +1,5 @@
 """`fairkeel budget`: shows budgets, and sets and clears their tracked limits, costs and shares."""
 
-
 import click
 
 from fairkeel.api.client import AdminClient
