@@ -18,7 +18,7 @@ from fairkeel.model.flow.snapshot import render_admission
 FORMAT = 1
 # More routes are spread over parts by host, so that a change ships and recompiles few of them.
 MOST_ROUTES_UNSPLIT = 256
-ROUTE_SHARDS = 64
+ROUTE_SHARDS = 256
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ WAITING = Problem(
 LISTED, EDITED, ENDPOINTS = range(3)
 # So many changes go into one configuration; a backlog must not keep the urgent ones waiting.
 BATCH = 250
-# Every proxy pays for each snapshot, so a burst is gathered for this long.
-GAP_S = 0.04
+# Every proxy pays for each snapshot, by its size, so a burst is gathered for about this long.
+LEAST_GAP_S, GAP_PER_BACKEND_S, MOST_GAP_S = 0.03, 8e-6, 0.1
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,8 @@ class Controller:
             yield Loaded(self._translation.config, problems)
             if self._queue:
                 self._news.set()
-            await asyncio.sleep(max(started + GAP_S - time.monotonic(), GAP_S / 4))
+            gap_s = LEAST_GAP_S + GAP_PER_BACKEND_S * len(self._translation.config.backends)
+            await asyncio.sleep(max(started + min(gap_s, MOST_GAP_S) - time.monotonic(), 0.01))
 
     def _work(self, most: int) -> None:
         touched = set()
