@@ -170,3 +170,10 @@ def test_one_mistake_gives_one_error(api: Document, field: str, complaint: str) 
 def test_a_bad_key_in_the_defaults_is_not_also_missing_from_the_backends() -> None:
     (line,) = said(document(defaults=HASHED | {"hashBy": "cookie"}))
     assert line.startswith("error: defaults.hashBy: ")
+
+
+def test_a_bare_switch_is_told_its_spelling() -> None:
+    assert said(document(api={"outlierEjection": False})) == [
+        "error: backends.api.outlierEjection: must be a mapping, not false; "
+        "write {enabled: false}"
+    ]

@@ -156,6 +156,8 @@ def _wrong_type(value: object, schema: _Schema) -> str:
     if value is None:
         advice = " (for an empty one, write [])" if schema["type"] == "array" else ""
         return f"has no value; it must be {expected}{advice}"
+    if isinstance(value, bool) and "enabled" in schema.get("properties", ()):
+        return f"must be a mapping, not {_describe(value)}; write {{enabled: {_describe(value)}}}"
     if schema.get("title") == "duration" and type(value) in (int, float):
         return f"{_describe(value)} has no unit; a duration is written like 5s or 250ms"
     if schema.get("title") == "header value" and isinstance(value, int | float):
