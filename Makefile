@@ -75,7 +75,7 @@ unit-python:
 # They start Python hundreds of times, also where it is told to cache no bytecode.
 e2e: ## Run the scenarios on real nginx and Redis
 	$(BIN)/python -m compileall -q controlplane
-	$(BIN)/pytest -n 4 e2e
+	$(BIN)/pytest -n 4 --dist worksteal e2e
 
 bench: setup ## Measure, and rewrite docs/benchmarks.md (ONLY=name; QUICK=1 for a smoke run)
 	$(BIN)/python -m e2e.bench $(if $(QUICK),--quick) $(ONLY)
