@@ -48,7 +48,7 @@ class SimProxy:
 
     def work(self, now, terms):
         self.running = [each for each in self.running if each[0] > now]
-        while ready := [kind for kind in self.waiting() if self._fits(kind, terms)]:
+        while ready := [kind for kind in self.waiting() if self.fits(kind, terms)]:
             kind = min(ready, key=lambda kind: self._rank(kind, terms))
             self.running.append((now + kind.seconds - 1e-6, kind))
             self._started_at[kind] = now
@@ -108,7 +108,7 @@ class SimProxy:
     def waiting(self):
         return Counter(self.clients) - Counter(kind for _, kind in self.running)
 
-    def _fits(self, kind, terms):
+    def fits(self, kind, terms):
         granted = self.grant.backends.get(kind.backend, 0)
         if kind.backend in terms.backends and self.requests(kind.backend) >= granted:
             return False

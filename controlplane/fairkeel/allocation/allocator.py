@@ -50,7 +50,7 @@ class Allocator:
         self._lost_proxies: dict[str, object] = {}
         self._lost_consumers: dict[str, object] = {}
         self._terms = Terms()
-        self._demand = Demand(self._clock)
+        self._demand = Demand()
         self._planner = Planner()
         self._proxy_overhang = Overhang[int]()
         self._consumer_overhang = Overhang[Fraction]()
@@ -79,7 +79,7 @@ class Allocator:
         self._hear_consumers(fleet.consumers)
         if terms != self._terms:
             if terms.backends.keys() != self._terms.backends.keys():
-                self._demand = Demand(self._clock)
+                self._demand = Demand()
             self._terms, self._is_settled = terms, False
         if not self._is_settled:
             self._allocate(elapsed)
@@ -107,7 +107,7 @@ class Allocator:
                 continue
             if key not in self._proxies:
                 self._proxies[key], self._is_settled = ProxyAccount(self._clock), False
-                self._demand = Demand(self._clock)
+                self._demand = Demand()
             account = self._proxies[key]
             account.hear(self._clock, beat)
             if report and report is not account.report:
@@ -115,7 +115,7 @@ class Allocator:
                 self._is_settled = False
         for key in self._overdue(self._proxies):
             self._lost_proxies[key] = self._proxies.pop(key).beat
-            self._demand = Demand(self._clock)
+            self._demand = Demand()
             self._is_settled = False
 
     def _hear_consumers(self, heard: Mapping[str, Consumer]) -> None:

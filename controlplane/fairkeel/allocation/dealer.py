@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from fairkeel.allocation.accounts import ProxyAccount
+from fairkeel.allocation.bursts import split_lasting
 from fairkeel.allocation.columns import Column
 from fairkeel.allocation.demand import Lane, LaneKey, requests_for, seats_for
 from fairkeel.allocation.split import max_min
@@ -29,13 +30,18 @@ class Dealer:
         moved = {old: new for new, old in enumerate(places)}
         self._line = [moved[at] for at in self._line if at in moved]
 
-    def deal(self, lane: Lane, requests: int | None, seats: int | None, load: Column) -> None:
+    def deal(
+        self, lane: Lane, requests: int | None, seats: int | None, load: Column, burst: int
+    ) -> None:
         """None is no limit. Remainders that nobody has yet go to those with the least `load`."""
         self._shortfall = 0
         requests = lane.want.requests if requests is None else requests
         if seats is None or lane.lumps is None:
             total = requests if seats is None else min(requests, seats // lane.grain)
-            self.requests = self._split(lane, total, lane.requests, None, self.requests, load)
+            if burst and lane.askers <= total < lane.want.requests:
+                self.requests = split_lasting(lane, total, burst, self.requests, load)
+            else:
+                self.requests = self._split(lane, total, lane.requests, None, self.requests, load)
             self.seats = self._nothing if seats is None else self.requests
             if lane.grain > 1:
                 self.seats = [each * lane.grain for each in self.seats]
@@ -88,7 +94,7 @@ class Dealer:
 
         asking = lane.requests
         self._line = [at for at in self._line if asking[at]]
-        if len(self._line) < len(asking) - asking.count(0):
+        if len(self._line) < lane.askers:
             newcomers = set(compress(range(len(asking)), asking)).difference(self._line)
             self._line += sorted(newcomers, key=lambda at: (not before[at], load[at], at))
         left, floors = total, self._nothing.copy()

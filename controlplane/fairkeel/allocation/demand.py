@@ -1,14 +1,16 @@
-"""Gathers the proxies' demand into lanes, and holds its recent peaks."""
+"""Gathers the proxies' demand into lanes, and remembers how it has lately varied."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Container, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from fairkeel.allocation.columns import Column, greatest, plus, transpose
 from fairkeel.allocation.messages import LevelReport, Report, Want
 
-# A peak is held for one to two of these. Much longer, and grants could not follow a shift in 1 s.
-WINDOW_S = 0.25
+# Much longer, and grants could not follow a shift in 1 s.
+WINDOW_S = 0.45
+MOST_SAMPLES = 10
 
 IDLE = LevelReport()
 
@@ -27,10 +29,14 @@ class Wants(NamedTuple):
 
 
 class Lane:
-    """Requests that need the same seats and the same budgets."""
+    """Requests that need the same seats and the same budgets. It wants its recent peaks."""
 
-    def __init__(self, wants: Wants, widths: Column | None) -> None:
-        self.requests, self.seats = requests, seats = wants
+    def __init__(self, samples: Sequence[Wants], widths: Column | None) -> None:
+        self.history = [each.requests for each in samples]  # the latest last
+        self.requests = self.seats = requests = seats = reduce(greatest, self.history)
+        if any(each.seats != each.requests for each in samples):
+            self.seats = seats = reduce(greatest, [each.seats for each in samples])
+        self.askers = len(requests) - requests.count(0)
         self.want = Want(sum(requests), sum(seats))
         width = max(1, self.want.seats // max(self.want.requests, 1))
         # If all are equally wide, seats are of use only in multiples of that.
@@ -64,16 +70,12 @@ def requests_for(want: tuple[int, int], seats: int) -> int:
 class Demand:
     """Holds columns, so it must be replaced when the proxies change."""
 
-    def __init__(self, now: float) -> None:
-        self._peaks: dict[LaneKey, Wants] = {}  # of this window and the last
-        self._newer: dict[LaneKey, Wants] = {}  # of this window
-        self._window_at = now
+    def __init__(self) -> None:
+        self._samples = deque[tuple[float, dict[LaneKey, Wants]]](maxlen=MOST_SAMPLES)
 
     def read(
         self, now: float, reports: Sequence[Report], budgeted: Container[str]
     ) -> tuple[dict[LaneKey, Lane], Sample]:
-        if now - self._window_at >= WINDOW_S:
-            self._peaks, self._newer, self._window_at = self._newer, {}, now
         levels: dict[tuple[str, str], list[LevelReport]] = defaultdict(
             lambda: [IDLE] * len(reports)
         )
@@ -98,17 +100,13 @@ class Demand:
                     requests, seats = plus(requests, others.requests), plus(seats, others.seats)
                 if total.requests:
                     fresh[key] = Wants(requests, seats)
-        for window in (self._newer, self._peaks):
-            window.update({key: _peak(wants, window.get(key)) for key, wants in fresh.items()})
+        self._samples.append((now, fresh))
+        recent = [lanes for at, lanes in self._samples if now - at < WINDOW_S]
 
         # A fixed order, so that ties fall the same way at every step.
-        keys = sorted(self._peaks, key=lambda key: (key.policy, key.level, key.backend or ""))
-        return {key: Lane(self._peaks[key], widths.get(key[:2])) for key in keys}, sample
-
-
-def _peak(new: Wants, old: Wants | None) -> Wants:
-    if old is None:
-        return new
-    requests = greatest(new.requests, old.requests)
-    is_narrow = new.seats == new.requests and old.seats == old.requests
-    return Wants(requests, requests if is_narrow else greatest(new.seats, old.seats))
+        keys = sorted(set[LaneKey]().union(*recent), key=lambda key: (*key[:2], key.backend or ""))
+        nothing = Wants([0] * len(reports), [0] * len(reports))
+        return {
+            key: Lane([lanes.get(key, nothing) for lanes in recent], widths.get(key[:2]))
+            for key in keys
+        }, sample

@@ -16,7 +16,6 @@ from fairkeel.allocation.settle import settle
 from fairkeel.allocation.table import Bid, Pool, Table
 from fairkeel.allocation.targets import Situation
 from fairkeel.allocation.turns import Turns
-from fairkeel.model.config import Level
 
 Asker = LaneKey | Claimant  # a lane with budgets, or a consumer
 
@@ -85,9 +84,7 @@ class Division:
             return dict.fromkeys(asked, units)
         exempt, owners, bids = [], [], []
         for key, requests in asked.items():
-            # A proxy may still have an older snapshot, with other policies and levels.
-            policy = self._situation.terms.policies.get(key.policy)
-            level = (policy.levels.get(key.level) if policy else None) or Level()
+            level = self._situation.terms.level(key.policy, key.level)
             bid = Bid(key, requests, [(REQUESTS, 1)], 1 / max(level.shares, 1), level.priority)
             bids.append(bid)
             seating = self.seatings.get(key.policy)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from statistics import median_low
 
 from fairkeel.allocation.accounts import ProxyAccount
+from fairkeel.allocation.bursts import burst_of
 from fairkeel.allocation.columns import Column, plus, transpose
 from fairkeel.allocation.dealer import Dealer
 from fairkeel.allocation.demand import LaneKey, requests_for
@@ -124,7 +125,9 @@ class Planner:
             policy, level, backend = key
             seats = division.seats.get(key)
             load = backends.get(backend or "", nothing) if seats is None else policies[policy]
-            dealer.deal(situation.lanes[key], division.requests.get(key), seats, load)
+            # Seats alone keep to peaks: they are there to spare quiet flows a wait.
+            burst = 0 if backend is None else burst_of(situation.terms.level(policy, level))
+            dealer.deal(situation.lanes[key], division.requests.get(key), seats, load, burst)
             if backend is not None:
                 others = backends.get(backend)
                 backends[backend] = plus(others, dealer.requests) if others else dealer.requests

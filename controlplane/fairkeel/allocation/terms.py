@@ -42,3 +42,8 @@ class Terms:
     policies: Mapping[str, Policy] = field(default_factory=dict)
     budgets: Mapping[str, Budget] = field(default_factory=dict)
     backends: Mapping[str, Claim] = field(default_factory=dict)  # only those with `uses`
+
+    def level(self, policy: str, name: str) -> Level:
+        """A proxy may still have an older snapshot, with other policies and levels."""
+        known = self.policies.get(policy)
+        return (known.levels.get(name) if known else None) or Level()
