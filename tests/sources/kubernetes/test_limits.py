@@ -84,9 +84,14 @@ def test_what_a_budget_can_never_hold_is_reported(world):
 
 
 @pytest.mark.parametrize(
-    "entry", [reduce(lambda it, _: {"not": it}, range(500), {}), {"pathRegex": "a" * 3000}]
+    "entry",
+    [
+        reduce(lambda it, _: {"not": it}, range(500), {}),
+        {"pathRegex": "a" * 3000},
+        {"pathPrefix": ["/" + "a" * 1000] * 70},
+    ],
 )
-def test_a_policy_has_a_files_bounds(world, entry):
+def test_a_policy_is_bounded(world, entry):
     it = world(flow_policy("shop", seats=1, flowSchemas=[{"name": "a", "match": [entry]}]))
     assert it.config.flow_policies == {}
     assert "at most 20 levels" in it.said("shop", kind="FlowPolicy")

@@ -4,6 +4,7 @@ from e2e.harness.manifests import flow_policy, service
 from fairkeel.sources.kubernetes import reports
 from fairkeel.sources.kubernetes.kinds import KINDS
 from fairkeel.sources.kubernetes.notes import Note
+from fairkeel.sources.kubernetes.objects import Key
 
 BAD = Note("error", "Invalid", "spec.seats", "is wrong")
 
@@ -27,6 +28,15 @@ def test_the_addresses_that_a_service_publishes(spec, entries, expected):
     manifest = service("edge", **{"clusterIPs": ["10.96.0.9"]} | spec)
     manifest["status"] = {"loadBalancer": {"ingress": entries}}
     assert KINDS["Service"].read(manifest).addresses == expected
+
+
+def test_a_published_service_with_no_address_is_a_problem(world):
+    it = world(publish_service=Key("Service", "team-a", "edge"))
+    assert it.said("edge", kind="Service") == "--publish-service: it does not exist"
+    it.apply(service("edge", type="LoadBalancer"))
+    assert it.said("edge", kind="Service") == "--publish-service: it has no address yet"
+    it.apply(service("edge", externalIPs=["203.0.113.7"]))
+    assert it.notes("edge", kind="Service") == []
 
 
 def test_a_condition_is_written_once_and_keeps_its_time_until_it_turns():

@@ -1,5 +1,6 @@
 """The kinds of object that are watched: where each is served, and how its manifest is read."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -22,6 +23,9 @@ from fairkeel.sources.kubernetes.objects import (
     TlsEntry,
 )
 from fairkeel.sources.yaml_tree import MAX_DEPTH, MAX_VALUE_LENGTH
+
+# Everyone waits while one is checked.
+MAX_SPEC_BYTES = 64 << 10
 
 _Identity = tuple[Key, str, str]
 
@@ -169,6 +173,7 @@ def _custom(identity: _Identity, manifest: Manifest) -> Custom:
     generation = manifest["metadata"].get("generation", 0)
     spec = _part(manifest, "spec")
     is_usable = isinstance(spec, dict) and _is_within_bounds(spec, MAX_DEPTH)
+    is_usable = is_usable and len(json.dumps(spec)) <= MAX_SPEC_BYTES
     return Custom(*identity, generation, spec if is_usable else None, _part(manifest, "status"))
 
 

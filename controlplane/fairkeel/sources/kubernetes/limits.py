@@ -12,6 +12,7 @@ from fairkeel.model.problem import quoted
 from fairkeel.model.schema import check_schema
 from fairkeel.model.spelling import closest, did_you_mean
 from fairkeel.sources.kubernetes.annotations import OURS
+from fairkeel.sources.kubernetes.kinds import MAX_SPEC_BYTES
 from fairkeel.sources.kubernetes.names import name_of
 from fairkeel.sources.kubernetes.notes import Note, has_error
 from fairkeel.sources.kubernetes.objects import Custom, Key, Manifest
@@ -98,7 +99,7 @@ def _check_use(
 def _read(custom: Custom) -> tuple[FlowPolicy | Budget | None, frozenset[str] | None, list[Note]]:
     if custom.spec is None:
         message = (
-            f"must be a mapping of at most {MAX_DEPTH} levels, "
+            f"must be a mapping of at most {MAX_DEPTH} levels and {MAX_SPEC_BYTES >> 10} KiB, "
             f"with no value longer than {MAX_VALUE_LENGTH:,} characters"
         )
         return None, None, [Note("error", "Invalid", "spec", message)]

@@ -117,5 +117,5 @@ class Custom(Object):
     """A FlowPolicy or a Budget."""
 
     generation: int
-    spec: Manifest | None  # None if it is beyond a file's bounds
+    spec: Manifest | None  # None if it is too deep or too large
     status: Manifest = field(compare=False)

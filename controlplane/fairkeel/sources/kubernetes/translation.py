@@ -98,6 +98,7 @@ class Translation:
             self._ingress_hosts.set(key, self.ingresses.hosts(key))
             self._to_settle |= hosts
         config = self._settle_hosts(self._settle_default_certificate(config))
+        self._check_published_service()
         is_rewired = bool(self._to_wire)
         config = self._settle_backends(config)
         if self.ingresses.limits_changed:
@@ -119,6 +120,13 @@ class Translation:
             return config
         self._to_settle.update(host for host, it in self._sites.items() if it.shuns_wildcard)
         return replace(config, default_certificate=certificate)
+
+    def _check_published_service(self) -> None:
+        if key := self._options.publish_service:
+            service = self.get(key, Service)
+            fault = "it has no address yet" if service else "it does not exist"
+            notes = [Note("warning", "NoAddress", "--publish-service", fault)]
+            self.notebook.write(key, {key: [] if service and service.addresses else notes})
 
     def _settle_hosts(self, config: Config) -> Config:
         hosts, self._to_settle = self._to_settle, set()
