@@ -161,6 +161,33 @@ def test_a_protected_pattern_closes_what_it_starts_with_and_no_other_host(world)
     assert it.routes() == dict.fromkeys(["a.test/admin", "a.test/v1.0", "a.test/"], "web_closed")
 
 
+def test_a_protected_pattern_that_starts_inside_a_segment_closes_the_path_above(world):
+    routes = {"ImplementationSpecific a.test/api/v[0-9]+/admin": "web"}
+    guarded = ingress("admin", routes, annotations={NGINX + "auth-type": "x"})
+    it = world(WEB, ingress("web", {"a.test/": "web"}), guarded)
+    assert it.routes() == {
+        "a.test/": "web.80",
+        "a.test/api": "admin_closed",
+        "a.test/api/v": "admin_closed",
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "is_pattern"),
+    [("/api(/|$)(.*)", True), ("/v[0-9]", True), ("/a$", True), ("/$metadata/c++/v1.0", False)],
+)
+def test_a_path_that_looks_like_a_regular_expression_warns(world, path, is_pattern):
+    it = world(WEB, ingress("web", {f"ImplementationSpecific a.test{path}": "web"}))
+    assert it.routes() == {f"a.test{path}": "web.80"}
+    assert ("regular expressions are not supported" in it.said()) == is_pattern
+
+
+def test_a_default_backend_cannot_multiply_hosts_by_paths_without_bound(world):
+    routes = {route: "web" for i in range(40) for route in (f"h{i}.test/x", f"/p{i}")}
+    it = world(WEB, ingress("web", routes, default="web"))
+    assert (it.routes().keys(), it.reasons()) == (routes.keys(), ["TooLarge"])
+
+
 def test_a_canary_takes_no_requests_from_a_younger_main(world):
     canary = ingress("api", {"a.test/": "api"}, annotations={NGINX + "canary": "true"})
     it = world(WEB, API, canary, ingress("web", {"a.test/": "web"}))

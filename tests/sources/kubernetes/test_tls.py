@@ -79,6 +79,12 @@ def test_a_younger_wildcard_does_not_replace_the_default_on_another_namespaces_h
     assert certificates(it) == {"*.x.test": "tls.team-b", "a.x.test": "d.team-a"}
 
 
+def test_entries_cannot_be_multiplied_by_hosts_without_bound(world):
+    routes = {f"h{i}.test/": "web" for i in range(150)}
+    it = world(*SERVICES, ingress("web", routes, tls={f"s{i}": [] for i in range(150)}))
+    assert (it.routes().keys(), it.reasons()) == (routes.keys(), ["TooLarge"])
+
+
 def test_within_a_namespace_the_oldest_that_has_one_gives_it(world, secret):
     first = ingress("first", {"a.x.test/1": "web"}, tls={"missing": A})
     it = world(*SERVICES, site("plain", A), first, site("web", A, A), secret("tls", "b.test"))

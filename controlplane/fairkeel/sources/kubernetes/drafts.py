@@ -18,6 +18,10 @@ from fairkeel.sources.kubernetes.settings import Annotated, Settings
 from fairkeel.sources.yaml_tree import MAX_VALUE_LENGTH
 
 _PATTERN_START = re.compile(r"\.?[*+?]|[(\[{|$\\]")
+_SEGMENT_END = ("(/|$)", "($|/)", "$")
+_SURELY_PATTERN = re.compile(r"\.[*+]|[(\[|\\]|\$$")
+# Both are products of two lists, so a small Ingress could otherwise fill every proxy's memory.
+MOST_COPIED_PATHS, MOST_TLS_PAIRS = 1_000, 20_000
 
 
 class Rank(IntEnum):
@@ -131,30 +135,46 @@ class _Drafter:
     def _rule(self, host: str, path: IngressPath) -> Iterator[Claim]:
         self._check(path.target)
         text, report = path.path, Report()
+        field, is_cut_midway = f"{path.field}.path", False
         if self._annotated.is_protected and (pattern := _PATTERN_START.search(text)):
             # It was a regular expression to the controller that enforced the protection.
-            text = text[: pattern.start()]
+            text, rest = text[: pattern.start()], text[pattern.start() :]
+            is_cut_midway = not (text.endswith("/") or rest.startswith(_SEGMENT_END))
         path_type = "Exact" if path.path_type == "Exact" else "Prefix"
         item = Field({"path": text, "pathType": path_type}, report)
         if len(text) > MAX_VALUE_LENGTH:
             item["path"].error(f"{quoted(text)} is longer than {MAX_VALUE_LENGTH:,} characters")
         route = build_route(item, item["defaults"])
-        field = f"{path.field}.path"
+        if not report.findings and _SURELY_PATTERN.search(text):
+            item["path"].warn("regular expressions are not supported; this matches only itself")
         self.notes += (
             Note(it.severity, "InvalidPath", field, it.message) for it in report.findings
         )
         if item.is_sound:
             yield self._claim(Rank.RULE, replace(route, host=host), field, path.target)
+            if is_cut_midway:  # The prefix "/api/v" does not cover "/api/v1".
+                above = Route(host=host, path=route.path.rpartition("/")[0] or "/", backend="")
+                yield self._claim(Rank.RULE, above, field, path.target)
 
     def _fall_back(self, default: Target) -> None:
         self._check(default)
         rules = {host: tuple(claims) for host, claims in self._claims.items()}
-        for host, claims in self._claims.items():
-            # The host's fallback would hide the Ingress's own wider rules.
-            for wider in (wildcard_of(host) or "*", ANY_HOST) if host else ():
-                claims += (
-                    it._replace(rank=Rank.FALLBACK, host=host) for it in rules.get(wider, ())
-                )
+        # A host's fallback would hide the Ingress's own wider rules, so the host gets copies.
+        copied = [
+            (host, rules.get(wider, ()))
+            for host in rules
+            if host
+            for wider in (wildcard_of(host) or "*", ANY_HOST)
+        ]
+        if sum(len(claims) for _, claims in copied) > MOST_COPIED_PATHS:
+            message = (
+                "not served, as its hosts would need copies of more than "
+                f"{MOST_COPIED_PATHS:,} wildcard or hostless paths; split the Ingress"
+            )
+            self.notes.append(Note("error", "TooLarge", default.field, message))
+            return
+        for host, claims in copied:
+            self._claims[host] += (it._replace(rank=Rank.FALLBACK, host=host) for it in claims)
         for host in {*rules, ANY_HOST}:
             rank = Rank.FALLBACK if host in rules or not self._ingress.rules else Rank.LAST_RESORT
             claim = self._claim(rank, Route(host=host, backend=""), default.field, default)
@@ -186,4 +206,11 @@ class _Drafter:
         for host in routed:
             if entries := listed.get(host) or listed.get(wildcard_of(host) or "*") or unlisted:
                 listed[host] = entries
+        if sum(map(len, listed.values())) > MOST_TLS_PAIRS:
+            message = (
+                f"not used, as it makes more than {MOST_TLS_PAIRS:,} pairs of a host and an entry; "
+                "list each host in one entry"
+            )
+            self.notes.append(Note("error", "TooLarge", "spec.tls", message))
+            return {}
         return listed
