@@ -7,7 +7,7 @@ import pytest
 
 from e2e.harness.client import Client
 from e2e.harness.control import backend, one_backend
-from e2e.harness.ports import free_port
+from e2e.harness.ports import free_address, free_port
 
 ROUTES = {
     "exact": {"host": "shop.example.com", "path": "/abc/", "pathType": "Exact"},
@@ -110,6 +110,16 @@ async def test_forwarded_headers_come_from_the_proxy_not_the_client(lab):
     assert headers["x-forwarded-for"] == headers["x-real-ip"] == "127.0.0.1"
     assert headers["x-forwarded-proto"] == "http"
     assert headers["x-forwarded-port"] == proxy.address.split(":")[1]
+
+
+@pytest.mark.parametrize("headers", [{}, {"X-Fairkeel-Hops": "9"}])
+async def test_a_backend_that_leads_back_to_the_proxy_gets_508(lab, headers):
+    itself = free_address()
+    routes, backends = [{"path": "/", "backend": "loop"}], {"loop": {"endpoints": [itself]}}
+    config = {"version": 1, "routes": routes, "backends": backends}
+    proxy = await lab.run(config, "--listen", itself)
+
+    assert (await proxy.request(headers=headers)).status == 508
 
 
 async def test_a_request_keeps_its_id_or_is_given_one(lab):

@@ -31,8 +31,9 @@ function Outliers.verdict_on(status)
     if status and status < 400 then
         return "good"
     end
-    -- A client can provoke 501 and 505 from any endpoint.
-    local has_failed = status and status >= 500 and status ~= 501 and status ~= 505
+    -- A client can provoke 501 and 505 from any endpoint, and 508 from another Fairkeel.
+    local is_provokable = status == 501 or status == 505 or status == 508
+    local has_failed = status and status >= 500 and not is_provokable
     return has_failed and "failed" or "neutral"
 end
 

@@ -42,7 +42,7 @@ describe("ejection", function()
     it("counts 5xx, but not what a client can cause", function()
         for verdict, statuses in pairs({
             good = { 101, 200, 304 },
-            neutral = { 400, 404, 429, 499, 501, 505 },
+            neutral = { 400, 404, 429, 499, 501, 505, 508 },
             failed = { 500, 502, 503, 504, 599 },
         }) do
             for _, status in ipairs(statuses) do
