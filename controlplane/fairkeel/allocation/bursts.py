@@ -4,9 +4,7 @@ A burst is over by the time that a grant could come for it, and the grant would 
 was taken back. So lasting demand is served first, then the latest, and last the recent peaks.
 """
 
-from functools import reduce
-
-from fairkeel.allocation.columns import Column, beyond, greatest, least, plus
+from fairkeel.allocation.columns import Column, beyond, greatest, plus
 from fairkeel.allocation.demand import Lane
 from fairkeel.allocation.split import max_min
 from fairkeel.model.config import Level
@@ -29,10 +27,11 @@ def split_lasting(lane: Lane, total: int, burst: int, before: Column, load: Colu
     peaks, latest = lane.requests, lane.history[-1]
     if total >= AMPLE * lane.askers:
         latest = [now or (peak and 1) for now, peak in zip(latest, peaks, strict=True)]
-    # Demand that has not varied counts in full, and a grant that has stayed in use is kept.
+    # Demand that has not varied counts in full, and a grant is kept for as long as it is used.
+    count = len(lane.history)
     steady = [
-        low if low == peak or low < had else had
-        for low, peak, had in zip(reduce(least, lane.history), peaks, before, strict=True)
+        now if now < had or seen.count(now) == count else had
+        for now, had, seen in zip(latest, before, zip(*lane.history, strict=True), strict=True)
     ]
     lasting = greatest(steady, [now - burst if now > burst else now and 1 for now in latest])
     if sum(lasting) >= total:
