@@ -69,7 +69,7 @@ unit-lua:
 	luajit /usr/bin/busted
 
 unit-python:
-	$(BIN)/pytest tests
+	$(BIN)/pytest -n 2 tests
 
 # The scenarios mostly wait, so more of them can run than there are cores.
 # They start Python hundreds of times, also where it is told to cache no bytecode.

@@ -3,8 +3,8 @@ info:
   title: Fairkeel admin API
   version: "1"
   description: >-
-    With --admin-token-file, every route but /healthz needs the bearer token. Without it, the API
-    listens only on loopback, and refuses a foreign Host or Origin.
+    With --admin-token-file, every route but /healthz and /readyz needs the bearer token. Without
+    it, the API listens only on loopback, and refuses a foreign Host or Origin.
 security: [{token: []}, {}]
 
 paths:
@@ -15,6 +15,15 @@ paths:
       security: []
       responses:
         "200": {description: It runs, content: {text/plain: {schema: {type: string}}}}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether the control plane has read its configuration, and so could publish
+      security: []
+      responses:
+        "200": {description: It has, content: {text/plain: {schema: {type: string}}}}
+        "503": {description: Not yet, content: {text/plain: {schema: {type: string}}}}
 
   /openapi.json:
     get:

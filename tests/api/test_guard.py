@@ -70,3 +70,13 @@ async def test_a_token_is_needed_for_all_but_health(redis, new_admin):
     assert await write(admin, JSON | {"Authorization": "bearer s3cret", "Host": "cp.example"}) == {
         200
     }
+
+
+async def test_a_probe_learns_without_a_token_whether_the_source_has_been_read(new_admin):
+    admin = await new_admin(token="s3cret")
+    assert (await admin.request("/readyz")).status == 200
+
+    admin.plane.desired.is_known = False
+
+    assert (await admin.request("/readyz")).status == 503
+    assert (await admin.request("/healthz")).status == 200

@@ -174,6 +174,5 @@ def test_a_bad_key_in_the_defaults_is_not_also_missing_from_the_backends() -> No
 
 def test_a_bare_switch_is_told_its_spelling() -> None:
     assert said(document(api={"outlierEjection": False})) == [
-        "error: backends.api.outlierEjection: must be a mapping, not false; "
-        "write {enabled: false}"
+        "error: backends.api.outlierEjection: must be a mapping, not false; write {enabled: false}"
     ]

@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler, Middleware
 from fairkeel.model.address import split_port
 
 # Probes carry no token and name the pod's address. The answer reveals nothing.
-_OPEN_PATHS = {"/healthz"}
+_OPEN_PATHS = {"/healthz", "/readyz"}
 
 
 def guard(token: str | None) -> Middleware:

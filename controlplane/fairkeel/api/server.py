@@ -24,6 +24,7 @@ def make_app(plane: Plane, *, token: str | None) -> web.Application:
     app.add_routes(
         [
             web.get("/healthz", _get_health),
+            web.get("/readyz", partial(_get_readiness, plane)),
             web.get("/openapi.json", _get_openapi),
             web.get("/metrics", partial(get_metrics, plane)),
             web.get("/v1/status", partial(get_status, plane)),
@@ -51,6 +52,12 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
         yield
     finally:
         await runner.cleanup()
+
+
+async def _get_readiness(plane: Plane, _: web.Request) -> web.Response:
+    if not plane.desired.is_known:
+        return web.Response(status=503, text="the configuration has not been read yet\n")
+    return web.Response(text="ready\n")
 
 
 async def _get_health(_: web.Request) -> web.Response:

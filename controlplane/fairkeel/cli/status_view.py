@@ -46,6 +46,8 @@ def _summary(status: dict[str, Any]) -> list[tuple[str, str, str]]:
     snapshot, config, redis = status["snapshot"], status["config"], status["redis"]
     version = f"version {snapshot['version']} ({snapshot['digest'][:12]})" if snapshot else "none"
     verdict = "valid" if config["ok"] else "has errors; the last good configuration is kept"
+    if config["ok"] and any(it["severity"] == "error" for it in config["problems"]):
+        verdict = "in service, except for the objects with errors"
     if not config["published"]:
         verdict += "; differs from the published snapshot"
     link = "connected" if redis["connected"] else "not connected"

@@ -55,7 +55,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /healthz, port: admin}
+            httpGet: {path: /readyz, port: admin}
             timeoutSeconds: 5
           volumeMounts:
             - {name: settings, mountPath: /etc/fairkeel, readOnly: true}
