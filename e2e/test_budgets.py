@@ -9,6 +9,7 @@ from e2e.harness.budgets import (
     Fleet,
     all_advance,
     ask,
+    budgets_of,
     demand_is,
     figures,
     finish,
@@ -18,7 +19,7 @@ from e2e.harness.budgets import (
     sharing,
     statuses,
 )
-from e2e.harness.waiting import until
+from e2e.harness.waiting import settles, until
 
 WAN = {"wan": {"limit": 100}}
 
@@ -55,8 +56,14 @@ async def test_two_backends_split_a_budget_and_follow_a_cost_that_changes_under_
     assert await fleet.command("set", "cost/a/wan=25").exited() == 0
     await figures(fleet.control, "backends", "a", running=5, allowed=2)
     assert echo.held("a") == 5, "nothing that runs is interrupted"
-    await turn_over(echo, a=2, b=10)
-    await figures(fleet.control, "budgets", "wan", use=100, granted=100)
+
+    async def use_after_turning_over():
+        # Until those beyond one proxy's grant have ended, another may still fill its own.
+        await turn_over(echo, a=2, b=10)
+        wan = (await budgets_of(fleet.control))["budgets"]["wan"]
+        return wan["use"], wan["granted"], echo.held("a")
+
+    await settles(use_after_turning_over, (100, 100, 2))
 
     watch = meter(echo, a=25, b=5)
     assert await finish(echo, tasks) == {200}
