@@ -128,3 +128,20 @@ async def test_a_slow_upload_is_not_counted_and_picks_from_the_newest_endpoints(
     finish.set()
 
     assert (await upload).name == "B"
+
+
+async def test_a_large_backend_counts_retries_and_reuses_its_connections(lab):
+    echoes = await lab.echoes(140)
+    await echoes[0].stop_listening()
+    proxy = await lab.run(one_backend(echoes, outlierEjection={"enabled": False}), workers=1)
+    (pid,) = await proxy.worker_pids()
+
+    assert len(await proxy.tally(3 * 140)) == 139
+    assert 139 <= proxy.connections_of(pid, echoes) < 145
+    assert (await proxy.request(method="POST", data="body")).status == 200
+
+    await proxy.hold(5, echoes)
+    await settles(lambda: proxy.counts(echoes), [echo.active for echo in echoes])
+    for echo in echoes:
+        echo.release()
+    await settles(lambda: proxy.counts(echoes), [0] * 140)

@@ -8,7 +8,8 @@ from e2e.harness.control import backend, one_backend
 from e2e.harness.ports import free_address, free_port
 from e2e.harness.tls import SecureBackend
 from e2e.harness.waiting import settles, until
-from fairkeel.runtime.nginx_conf import SPARE_UPSTREAMS
+
+POOLS = 32  # for TLS and gRPC, in each worker
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ async def test_a_request_is_retried_forwarded_and_released_as_over_http(lab, sec
 
 
 async def test_one_address_under_many_names_and_protocols_shares_no_connection(lab, secure):
-    names = {f"n{number}": f"n{number}.test" for number in range(SPARE_UPSTREAMS + 1)}
+    names = {f"n{number}": f"n{number}.test" for number in range(POOLS + 1)}
     named = {label: https(f"{name}.:{secure.port}") for label, name in names.items()}
     config = by_name(plain=backend([secure]), bare=https(secure), **named)
     proxy = await run(lab, config, *names.values())
@@ -58,7 +59,7 @@ async def test_one_address_under_many_names_and_protocols_shares_no_connection(l
 
     assert [it["sni"] for it in first + second] == [None, *names.values()] * 2
     reused = [a["connection"] == b["connection"] for a, b in zip(first, second, strict=True)]
-    assert reused == [True] * SPARE_UPSTREAMS + [False] * 2
+    assert reused == [True] * POOLS + [False] * 2
     assert (await proxy.request("/plain")).status == 502
 
 

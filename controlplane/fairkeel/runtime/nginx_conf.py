@@ -16,7 +16,7 @@ from fairkeel.runtime.nginx_build import NginxBuild
 from fairkeel.runtime.settings import AccessLog, ProxySettings
 from fairkeel.store.url import RedisUrl
 
-SPARE_UPSTREAMS = 32
+SPARE_UPSTREAMS = 40  # 8 of them become shards for large backends
 
 _SECTION = re.compile(r"^ *\{\{#(\w+)\}\}\n(.*?)^ *\{\{/\1\}\}\n", re.MULTILINE | re.DOTALL)
 # gRPC gets the same headers, but for two that HTTP/2 forbids.

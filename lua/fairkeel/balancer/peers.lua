@@ -6,6 +6,7 @@
 ---@field host string An IP address; IPv6 has brackets.
 ---@field port integer
 ---@field counter fairkeel.Counter Attempts open to it.
+---@field shard? string The URL of the upstream block that pools its connections.
 ---@field seats? fairkeel.Counter Held on it under `seatsPerEndpoint`.
 
 ---@class fairkeel.Peers

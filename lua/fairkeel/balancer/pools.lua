@@ -1,11 +1,16 @@
--- Which upstream block a backend uses, unless it speaks plain HTTP. nginx reuses an idle
--- connection on its address alone, so each protocol and TLS server name needs a block to itself.
+-- Which upstream block a request uses. nginx reuses an idle connection on its address alone, so
+-- each protocol and TLS server name needs a block to itself. It also walks a block's whole pool
+-- to find one, so the endpoints of a large plain backend are spread over several.
 
 local UNPOOLED = "unpooled"
+local SHARDS = 8
+local LARGEST_UNSHARDED = 128
 
 ---@class fairkeel.Pools
 ---@field private spare integer
 ---@field private taken integer
+---@field private has_shards boolean
+---@field private sharded integer Addresses that have been given a shard.
 ---@field private blocks table<string, integer> By protocol and server name.
 ---@field private urls table<fairkeel.BackendSpec, string>
 local Pools = {}
@@ -22,7 +27,16 @@ Pools.PROTOCOLS = {
 ---@return fairkeel.Pools
 function Pools.new(spare)
     local urls = setmetatable({}, { __mode = "k" })
-    return setmetatable({ spare = spare, taken = 0, blocks = {}, urls = urls }, Pools)
+    -- The first blocks are the shards, if that leaves most of them for TLS and gRPC.
+    local taken = spare >= 4 * SHARDS and SHARDS or 0
+    return setmetatable({
+        spare = spare,
+        taken = taken,
+        has_shards = taken > 0,
+        sharded = 0,
+        blocks = {},
+        urls = urls,
+    }, Pools)
 end
 
 ---@param dns_name? string
@@ -67,6 +81,22 @@ function Pools:url_for(spec)
         self.urls[spec] = protocol .. "://fairkeel_" .. (block or UNPOOLED)
     end
     return protocol and self.urls[spec]
+end
+
+---@param backend fairkeel.Backend One that speaks plain HTTP.
+---@return boolean
+function Pools:is_sharded(backend)
+    return #backend.usable > LARGEST_UNSHARDED and self.has_shards
+end
+
+---@param peer fairkeel.Peer
+---@return string url
+function Pools:shard_of(peer)
+    if not peer.shard then
+        self.sharded = self.sharded + 1
+        peer.shard = "http://fairkeel_" .. self.sharded % SHARDS + 1
+    end
+    return peer.shard
 end
 
 return Pools

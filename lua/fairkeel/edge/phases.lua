@@ -61,6 +61,14 @@ local function judge(attempts)
     attempts:judge(verdict, picker and picker.observe and latency_of(attempts, status))
 end
 
+---In HTTP/2 no header need announce one.
+---@return any
+local function may_have_body()
+    return variable("content_length")
+        or variable("http_transfer_encoding")
+        or variable("server_protocol") ~= "HTTP/1.1"
+end
+
 ---@param worker fairkeel.Worker
 ---@param attempts fairkeel.Attempts
 ---@param policy fairkeel.Policy
@@ -71,11 +79,8 @@ local function pass_policy(worker, attempts, policy, host, path, forward)
     local catalog, backend = worker.catalog, attempts.backend
     local router, rules = catalog.router, catalog.rules
     -- A slow upload must hold no seat, and an unread body would hide a hang-up.
-    -- In HTTP/2 no header need announce a body. A gRPC stream may never end.
-    local may_have_body = variable("content_length")
-        or variable("http_transfer_encoding")
-        or variable("server_protocol") ~= "HTTP/1.1"
-    if may_have_body and not transport.is_grpc(backend) then
+    -- A gRPC stream may never end.
+    if may_have_body() and not transport.is_grpc(backend) then
         ngx.req.read_body()
     end
     if catalog.router == router and catalog.rules == rules then
@@ -144,6 +149,12 @@ function M.access(worker)
         return pass_policy(worker, attempts, policy, host, path, forward)
     elseif backend.spec.protocol then
         return transport.direct(worker, attempts, forward)
+    elseif worker.pools:is_sharded(backend) and not may_have_body() then
+        -- The block follows from the pick. An upload picks later, or it would count as load.
+        local peer = attempts:next(clock())
+        if peer then
+            attempts.is_prepared, var.fairkeel_upstream = true, worker.pools:shard_of(peer)
+        end
     end
 end
 

@@ -211,11 +211,17 @@ function Usher:rouse()
     end
 end
 
+---@param arbiter fairkeel.Arbiter
+local function review_briefly(arbiter)
+    arbiter:review(true)
+end
+
 function Usher:tick()
+    local is_due = clock() >= self.report_at
     self:rouse()
-    self:review()
+    self:arbitrate(is_due and Arbiter.review or review_briefly)
     self:keep_polling()
-    if clock() >= self.report_at then
+    if is_due then
         self.report_at = clock() + REPORT_EVERY_S
         self:publish()
     end

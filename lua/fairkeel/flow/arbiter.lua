@@ -315,7 +315,8 @@ function Arbiter:pass(is_thorough)
 end
 
 ---A pass that also follows changes of the workers and of the limits.
-function Arbiter:review()
+---@param is_brief? boolean No report follows, so routine notices can stay unread.
+function Arbiter:review(is_brief)
     local deps = self.deps
     local is_stale = self.has_lost
         or deps.epoch() ~= self.epoch
@@ -334,7 +335,7 @@ function Arbiter:review()
             station:recover()
         end
     end
-    self:pass(true)
+    self:pass(not is_brief)
 end
 
 ---@return boolean
