@@ -35,7 +35,7 @@ VARIANTS = [BARE, TWIN, ALONE, IN_FLEET, ADMITTING]
 
 async def run(lab, quick):
     assert LOAD_CPU != PROXY_CPU, "this scenario needs two cores"
-    peer_rounds, feature_rounds = (1, 1) if quick else (5, 6)
+    peer_rounds, feature_rounds = (1, 1) if quick else (13, 6)
     endpoints = await backends.instant(lab, max(MOST_RATIO), cpu=LOAD_CPU)
     peers = {}
     for size in MOST_RATIO:
@@ -90,6 +90,8 @@ def method(peer_rounds, feature_rounds):
         f"of {PEER_ROUND_S} s, and the median of each round's ratio to nginx least_conn.\n\n"
         f"The second table's proxies share their core for {feature_rounds} rounds of "
         f"{FEATURE_ROUND_S} s, so that a slow spell of the machine falls on all of them at once. "
+        "Each then has a fifth of a core, and its timers and reports weigh five times as much as "
+        "at full load. "
         "They are started anew for each round, since equal workers can differ by a tenth. "
         "The policy has two levels, two schemas, two flow keys and seats to spare; its ratio is to "
         "the defaults alone. The other ratios are to the mean of the first two rows. "
