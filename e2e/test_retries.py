@@ -127,7 +127,7 @@ async def test_a_lone_endpoint_is_tried_again_only_after_a_stale_connection(lab)
 
 async def test_ipv6_and_ipv4_endpoints_retry_to_each_other(lab):
     v6, v4 = echoes = [await lab.echo("v6", host="::1"), await lab.echo("v4")]
-    proxy = await lab.run(one_backend(echoes))
+    proxy = await lab.run(one_backend(echoes, outlierEjection={"enabled": False}))
     assert set(await proxy.tally(20)) == {"v6", "v4"}
 
     await v6.close()

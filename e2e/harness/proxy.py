@@ -67,7 +67,8 @@ class Proxy(Client):
 
     async def apply(self, config):
         """Changes the file, and waits until every worker serves the change."""
-        before = await self.version()
+        # Not the oldest: a worker that is just starting has none.
+        before = (await self.status(backends=False)).get("snapshot", {}).get("version", 0)
         self.control.write(config)
         await self.serves_past(before)
 

@@ -9,6 +9,7 @@ from aiohttp import web
 from cryptography import x509
 
 from e2e.harness.ports import free_address, free_port
+from e2e.harness.waiting import until
 
 AUTHORITY = trustme.CA()
 # So that only a whole chain is trusted.
@@ -95,4 +96,10 @@ class SecureBackend:
         return web.json_response(facts | seen, status=int(request.query.get("status", 200)))
 
     async def close(self):
+        # TLS takes several turns of the loop to close, and the loop may end with this call.
+        server = self._runner.server
+        for connection in server.connections:
+            if connection.transport:
+                connection.transport.abort()
+        await until(lambda: not server.connections)
         await self._runner.cleanup()
