@@ -11,7 +11,6 @@ local variable = require("fairkeel.edge.platform").variable
 
 local SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.001, 0.016
 local PASS_FIELDS = 16
-local CLIENT_CLOSED_REQUEST = 499
 
 local M = {}
 
@@ -115,7 +114,7 @@ function M.admit(worker, attempts, policy, view)
     if pass.state == "waiting" then
         -- nginx watches for a hang-up from now on, but misses one that came with the request.
         if client.has_left() then
-            return ngx.exit(CLIENT_CLOSED_REQUEST)
+            return ngx.exit(client.CLOSED_REQUEST)
         elseif not wait(worker, pass, view.host, view.path) then
             return give_up(worker, pass)
         end

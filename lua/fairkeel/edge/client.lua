@@ -17,7 +17,7 @@ local POLLRDHUP = 0x2000
 local request_pointer = ffi.typeof("fairkeel_request *")
 local watched = ffi.new("fairkeel_pollfd[1]") ---@type any
 
-local M = {}
+local M = { CLOSED_REQUEST = 499 }
 
 ---@return boolean
 function M.has_left()

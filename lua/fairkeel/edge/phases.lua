@@ -18,7 +18,6 @@ local var, variable = ngx.var, platform.variable
 local NGX_BUSY = -3
 -- nginx allows ten internal redirects, and going round again takes two.
 local MOST_ROUNDS = 4
-local CLIENT_CLOSED_REQUEST = 499
 local COLON = (":"):byte()
 
 local M = {}
@@ -97,7 +96,7 @@ local function pass_policy(worker, attempts, policy, host, path, forward)
     end
     if clock() > since and variable("https") == "on" and client.has_left() then
         attempts:withdraw()
-        return ngx.exit(CLIENT_CLOSED_REQUEST)
+        return ngx.exit(client.CLOSED_REQUEST)
     end
     return transport.direct(worker, attempts, forward)
 end

@@ -21,6 +21,7 @@ local NEGLIGIBLE = 0.05
 ---@field private sight fairkeel.Sight
 local Exchange = {}
 Exchange.__index = Exchange
+Exchange.KEY = KEY
 
 ---@param id string
 ---@param name string

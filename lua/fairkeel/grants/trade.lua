@@ -1,6 +1,7 @@
 -- Hands a report to Redis, and fetches a newer grant.
+local FLEET_KEY = require("fairkeel.fleet.exchange").KEY
 
-local FLEET_KEY, GRANTS_KEY = "fairkeel:fleet:1", "fairkeel:grants:1"
+local GRANTS_KEY = "fairkeel:grants:1"
 
 -- The report goes with the proxy's presence, so it is stored only beside that.
 local SCRIPT = [[

@@ -12,7 +12,7 @@ from fairkeel.model.field import Field, Report
 from fairkeel.model.matching import parse_route_host
 from fairkeel.model.problem import quoted
 from fairkeel.model.routes import build_route
-from fairkeel.sources.kubernetes.notes import Note, has_error
+from fairkeel.sources.kubernetes.notes import Note
 from fairkeel.sources.kubernetes.objects import Age, Ingress, IngressPath, Key, Target, TlsEntry
 from fairkeel.sources.kubernetes.settings import Annotated, Settings
 from fairkeel.sources.yaml_tree import MAX_VALUE_LENGTH
@@ -68,10 +68,6 @@ class Draft:
     settings: Settings | None
     notes: tuple[Note, ...]
     is_withheld: bool  # no earlier version may stand in for it
-
-    @property
-    def is_good(self) -> bool:
-        return not has_error(self.notes)
 
     def closed(self) -> "Draft":
         """Its routes stay, or their requests would go on to a wider route with no such guard."""
