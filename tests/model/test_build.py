@@ -98,7 +98,7 @@ def test_bare_bracketed_and_expanded_ipv6_are_one_endpoint() -> None:
         (document(version=2), "version", "does not support 2"),
         (document({"backend": "API"}), "routes[0].backend", 'mean "api"'),
         (document({"pathType": "exact"}), "routes[0].pathType", 'mean "Exact"'),
-        (document({"pathType": "Regex"}), "routes[0].pathType", "does not support"),
+        (document({"pathType": "Glob"}), "routes[0].pathType", "does not support"),
         (document({"host": "a.example:80"}), "routes[0].host", "has a port"),
         (document({"host": "https://a.example"}), "routes[0].host", "no scheme"),
         (document({"host": "a.*.example"}), "routes[0].host", "first label"),

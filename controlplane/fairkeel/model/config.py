@@ -9,7 +9,7 @@ from typing import Literal
 from fairkeel.model.certificates import Certificate
 
 Algorithm = Literal["least_connections", "two_choices", "round_robin", "ewma", "consistent_hash"]
-PathType = Literal["Prefix", "Exact"]
+PathType = Literal["Prefix", "Exact", "Regex"]
 Protocol = Literal["http", "https", "grpc", "grpcs"]
 Streams = Literal["hold", "release"]
 Network = IPv4Network | IPv6Network
@@ -100,12 +100,19 @@ class Backend:
     protocol: Protocol = "http"
 
 
+@dataclass(frozen=True, order=True)
+class Filter:
+    name: str  # its field in the file
+    text: str = field(repr=False)  # its part of the snapshot, which may hold password hashes
+
+
 @dataclass(frozen=True, order=True, kw_only=True)
 class Route:
     host: str = ANY_HOST
     path: str = "/"
     path_type: PathType = "Prefix"
-    backend: str
+    backend: str  # empty if a filter always answers
+    filters: tuple[Filter, ...] = ()  # in running order
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,25 @@
 """Builds the routes."""
 
+from dataclasses import replace
+
 from fairkeel.model.config import Route
 from fairkeel.model.field import Field, format_path
+from fairkeel.model.filters.chain import build_filters
+from fairkeel.model.filters.context import Context
 from fairkeel.model.matching import parse_route_host, parse_route_path
 from fairkeel.model.problem import quoted
 
 
-def build_routes(field: Field, defaults: Field) -> tuple[Route, ...]:
-    routes = []
+def build_routes(field: Field, defaults: Field, context: Context) -> tuple[Route, ...]:
+    routes, base = [], build_filters(defaults, (), context)
     claimed: dict[tuple[str, str, str], Field] = {}
     for item in field.items():
-        route = build_route(item, defaults)
+        route = replace(build_route(item, defaults), filters=build_filters(item, base, context))
+        if item["backend"].is_given or not item["backend"].is_readable:
+            context.backend(item["backend"])
+        elif item.is_mapping and not item["redirect"].is_given and item["redirect"].is_sound:
+            context.backend(item["backend"])
+            item["backend"].error("this required field is missing")
         if not (item.is_sound and defaults["pathType"].is_sound):
             continue
         routes.append(route)

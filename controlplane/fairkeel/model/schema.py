@@ -8,12 +8,15 @@ from importlib.resources import files
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012, Schema
 
 from fairkeel.model.field import FieldPath, Report
 from fairkeel.model.problem import quoted, shortened
 from fairkeel.model.spelling import closest, did_you_mean, one_of
 
 _Schema = dict[str, Any]
+_MAIN_SCHEMA = "config.schema.json"
 
 # What other proxies call our fields.
 _SYNONYMS = {
@@ -86,8 +89,12 @@ def check_schema(document: object, report: Report) -> None:
 
 @cache
 def _validator() -> Draft202012Validator:
-    text = (files("fairkeel") / "conf" / "config.schema.json").read_text(encoding="utf-8")
-    return Draft202012Validator(json.loads(text))
+    conf = files("fairkeel") / "conf"
+    names = [_MAIN_SCHEMA, *(f"filters/{it.name}" for it in (conf / "filters").iterdir())]
+    schemas = {name: json.loads(conf.joinpath(name).read_text(encoding="utf-8")) for name in names}
+    resources = ((name, DRAFT202012.create_resource(it)) for name, it in schemas.items())
+    registry = Registry[Schema]().with_resources(resources).crawl()
+    return Draft202012Validator(schemas[_MAIN_SCHEMA], registry=registry)
 
 
 def _explain(error: ValidationError, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:

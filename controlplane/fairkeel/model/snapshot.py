@@ -8,9 +8,19 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fairkeel.model.certificates import Certificate
-from fairkeel.model.config import Backend, Config, Ejection, Endpoint, HealthCheck, Key, Route
+from fairkeel.model.config import (
+    Backend,
+    Config,
+    Ejection,
+    Endpoint,
+    Filter,
+    HealthCheck,
+    Key,
+    Route,
+)
 from fairkeel.model.encoding import Object, encode, without_nulls
 from fairkeel.model.flow.in_use import limits_of
 from fairkeel.model.flow.snapshot import render_admission
@@ -27,6 +37,11 @@ class Snapshot:
     digest: str
 
 
+class _Use(NamedTuple):
+    id: str
+    routes: int
+
+
 def render(config: Config) -> Snapshot:
     return Renderer().render(config)
 
@@ -40,6 +55,7 @@ class Renderer:
         self._lines: dict[str, str] = {}  # of the digest
         self._routes: dict[int, Route] = {}  # by identity, which is far quicker to hash
         self._shards: list[dict[Route, str]] = [{} for _ in range(ROUTE_SHARDS)]
+        self._filters: dict[Filter, _Use] = {}
         self._certificates: dict[Certificate, str] = {}
         self._tls_parts: dict[str, str] = {}
         self._limits: object = None
@@ -62,15 +78,26 @@ class Renderer:
         for route in (old[identity] for identity in old.keys() - new.keys()):
             touched.add(shard := _shard_of(route))
             self._shards[shard].pop(route, None)
+            self._count_filters(route, -1)
         for route in (new[identity] for identity in new.keys() - old.keys()):
             touched.add(shard := _shard_of(route))
-            self._shards[shard][route] = encode(_route(route))
+            self._count_filters(route, 1)
+            ids = [self._filters[it].id for it in route.filters]
+            self._shards[shard][route] = encode(_route(route, ids))
 
         is_split, was_split = len(new) > MOST_ROUTES_UNSPLIT, len(old) > MOST_ROUTES_UNSPLIT
         self._set("routes", _routes_part([] if is_split else self._shards))
         for shard in touched if is_split == was_split else range(ROUTE_SHARDS):
             text = _routes_part([self._shards[shard]]) if is_split else None
             self._set(f"routes/{shard}", text)
+
+    def _count_filters(self, route: Route, by: int) -> None:
+        """A filter is a part of its own, so a long list in `defaults` is shipped once."""
+        for it in route.filters:
+            use = self._filters.pop(it, None) or _Use(f"{it.name}/{_md5(it.text)}", 0)
+            if use.routes + by:
+                self._filters[it] = _Use(use.id, use.routes + by)
+            self._set(f"filter/{use.id}", it.text if it in self._filters else None)
 
     def _render_backends(self, new: Mapping[str, Backend], old: Mapping[str, Backend]) -> None:
         for name in old.keys() - new.keys():
@@ -132,9 +159,13 @@ def _routes_part(shards: Iterable[Mapping[Route, str]]) -> str:
     return f'{{"routes":[{",".join(text for _, text in entries)}]}}'
 
 
-def _route(route: Route) -> Object:
+def _route(route: Route, filter_ids: list[str]) -> Object:
     return without_nulls(
-        host=route.host, path=route.path, type=route.path_type, backend=route.backend
+        host=route.host,
+        path=route.path,
+        type=route.path_type,
+        backend=route.backend or None,
+        filters=filter_ids or None,
     )
 
 

@@ -82,6 +82,7 @@ def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
         "count_ttl": settings.count_ttl_s,
         "log_backend": settings.access_log != "off",
         "spare_upstreams": SPARE_UPSTREAMS,
+        "serves_tls": bool(settings.listen_tls),
     }
     if settings.resolvers:
         options["resolvers"] = [str(address) for address in settings.resolvers]

@@ -12,6 +12,7 @@ local FIELDS = 16
 ---@field opened_at number
 ---@field unjudged fairkeel.Endpoint|false Where the latest attempt went, until its verdict.
 ---@field pass? fairkeel.Pass What the request holds of a flow policy.
+---@field exchange? fairkeel.Exchange
 ---@field seating? fairkeel.Seating
 ---@field is_full? boolean The last call of `next` found endpoints, but none with room.
 ---@field is_prepared? boolean The open attempt is one that nginx has yet to make.

@@ -75,8 +75,9 @@ end
 ---@param pass fairkeel.Pass
 ---@param host string
 ---@param path string
+---@param exchange? fairkeel.Exchange
 ---@return boolean is_covered If not, the request no longer belongs in this queue.
-local function wait(worker, pass, host, path)
+local function wait(worker, pass, host, path, exchange)
     local catalog, bell = worker.catalog, assert(semaphore.new())
     local deadline, is_covered = pass.arrived_at + pass.schema.level.timeout, true
     pass.bell = bell
@@ -85,8 +86,11 @@ local function wait(worker, pass, host, path)
         -- The arbiter may have answered by newer rules than this worker has seen.
         worker:follow()
         local route = catalog.router:match(host, path)
-        local policy = route and catalog.rules.by_backend[route.backend]
-        is_covered = route ~= nil and policy ~= nil and covers(pass, policy, route.backend)
+        local chooser = route and exchange and exchange:stands_for(route, path) and exchange
+            or route
+        local backend = chooser and chooser.backend or ""
+        local policy = catalog.rules.by_backend[backend]
+        is_covered = policy ~= nil and covers(pass, policy, backend)
     end
     pass.bell = nil
     return is_covered
@@ -115,7 +119,7 @@ function M.admit(worker, attempts, policy, view)
         -- nginx watches for a hang-up from now on, but misses one that came with the request.
         if client.has_left() then
             return ngx.exit(client.CLOSED_REQUEST)
-        elseif not wait(worker, pass, view.host, view.path) then
+        elseif not wait(worker, pass, view.host, view.path, attempts.exchange) then
             return give_up(worker, pass)
         end
     end

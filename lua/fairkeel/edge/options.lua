@@ -11,6 +11,7 @@ local KNOWN = {
     resolvers = "table",
     log_backend = "boolean",
     spare_upstreams = "number",
+    serves_tls = "boolean",
 }
 local DICTS = { "workers", "config", "counts", "state", "flow" }
 
@@ -24,6 +25,7 @@ local M = {}
 ---@field resolvers? {[1]: string, [2]: integer}[]
 ---@field log_backend boolean
 ---@field spare_upstreams integer
+---@field serves_tls boolean
 ---@field dicts table<"workers"|"config"|"counts"|"state"|"flow", fairkeel.Dict>
 
 ---@generic T
@@ -79,6 +81,7 @@ function M.parse(given)
         resolvers = resolvers[1] and resolvers,
         log_backend = given.log_backend == true,
         spare_upstreams = spare,
+        serves_tls = given.serves_tls ~= false,
         dicts = dicts,
     }
 end

@@ -1,6 +1,7 @@
 -- The request path. It stays compiled only without closures, without short loops (it recurses
 -- instead), and without tail calls of built-in functions: LuaJIT gives up on each of those.
 local Attempts = require("fairkeel.balancer.attempts")
+local Exchange = require("fairkeel.edge.exchange")
 local Outliers = require("fairkeel.health.outliers")
 local admission = require("fairkeel.edge.admission")
 local balancer = require("ngx.balancer")
@@ -18,6 +19,7 @@ local var, variable = ngx.var, platform.variable
 local NGX_BUSY = -3
 -- nginx allows ten internal redirects, and going round again takes two.
 local MOST_ROUNDS = 4
+local CLOSED_SHOWN_FOR_S = 60
 local COLON = (":"):byte()
 
 local M = {}
@@ -101,6 +103,36 @@ local function pass_policy(worker, attempts, policy, host, path, forward)
     return transport.direct(worker, attempts, forward)
 end
 
+---A request that is routed again passes the same filters only once.
+---@param worker fairkeel.Worker
+---@param key number
+---@param route fairkeel.Route
+---@param host string
+---@param path string
+---@param forward? string
+---@return fairkeel.Exchange? exchange
+---@return integer? status If a filter answers.
+local function filter(worker, key, route, host, path, forward)
+    local exchange, chain = worker.exchanges[key], route.chain
+    if exchange and exchange:stands_for(route, path) and not exchange.is_refused then
+        return exchange
+    elseif exchange then
+        worker.exchanges[key] = nil
+        exchange:undo()
+        settle_host(host)
+    end
+    if not chain then
+        return nil
+    elseif chain.fault then
+        worker.faults:set("route " .. route.host .. route.path, chain.fault, CLOSED_SHOWN_FOR_S)
+    end
+    exchange = Exchange.new(worker, route, host, path, forward)
+    worker.exchanges[key], exchange.is_refused = exchange, true
+    local status = chain:run("request", exchange)
+    exchange.is_refused = status ~= nil
+    return exchange, status
+end
+
 ---@param worker fairkeel.Worker
 function M.access(worker)
     if worker.has_left then
@@ -122,27 +154,43 @@ function M.access(worker)
         return ngx.exit(ngx.HTTP_BAD_REQUEST)
     end
     local catalog, host = worker.catalog, variable("host")
-    if not catalog.router then
+    local router = catalog.router
+    if not router then
         return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
     end
-    local route = catalog.router:match(host, path)
+    local route = router:match(host, path)
     if not route then
         return ngx.exit(ngx.HTTP_NOT_FOUND)
     end
-    local backend = catalog.backends[route.backend]
+    settle_host(host)
+    local name, exchange, status = route.backend, nil, nil
+    if route.chain or worker.exchanges[key] then
+        exchange, status = filter(worker, key, route, host, path, forward)
+        if status then
+            return ngx.exit(status)
+        elseif catalog.router ~= router then -- A filter has waited.
+            return M.access(worker)
+        elseif exchange then
+            name, forward = exchange.backend, exchange.target
+        end
+    end
+    local backend = catalog.backends[name]
     if worker.options.log_backend then
         var.fairkeel_backend = backend.name
     end
     if not backend.picker then
         return ngx.exit(ngx.HTTP_SERVICE_UNAVAILABLE)
     end
-    settle_host(host)
     if forward then
         var.fairkeel_uri = forward
     end
     local attempts =
         Attempts.new(backend, backend.hash_by and keys.read(backend.hash_by, var, path))
     attempts.pass, worker.requests[key] = earlier and earlier.pass, attempts
+    if exchange then
+        exchange.attempts, attempts.exchange = attempts, exchange
+        route.chain:run("attempt", exchange)
+    end
     local policy = catalog.rules.by_backend[backend.name]
     if policy then
         return pass_policy(worker, attempts, policy, host, path, forward)
@@ -214,32 +262,39 @@ end
 
 ---@param worker fairkeel.Worker
 function M.response(worker)
-    local attempts = worker.requests[request_key()]
-    if not attempts then
-        return
-    end
-    if attempts.unjudged then
+    local key = request_key()
+    local attempts, exchange = worker.requests[key], worker.exchanges[key]
+    if attempts and attempts.unjudged then
         judge(attempts)
     end
-    if attempts.pass then
+    if attempts and attempts.pass then
         admission.on_response(worker, attempts, attempts.pass)
+    end
+    local status = exchange and exchange.route.chain:run("response", exchange)
+    if status then
+        return ngx.exit(status)
     end
 end
 
 ---@param worker fairkeel.Worker
 function M.log(worker)
     local key = request_key()
-    local attempts = worker.requests[key]
-    if not attempts then
-        return
-    end
-    worker.requests[key] = nil
+    local attempts, exchange = worker.requests[key], worker.exchanges[key]
     -- What is held goes first, since an error would skip the rest.
-    attempts:close()
-    if attempts.pass then
+    if exchange then
+        worker.exchanges[key] = nil
+    end
+    if attempts then
+        worker.requests[key] = nil
+        attempts:close()
+    end
+    if attempts and attempts.pass then
         worker.usher:leave(attempts.pass)
     end
-    if attempts.unjudged then
+    if exchange then
+        exchange.route.chain:run("finish", exchange)
+    end
+    if attempts and attempts.unjudged then
         judge(attempts)
     end
 end

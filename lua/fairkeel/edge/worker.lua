@@ -12,10 +12,10 @@ local Shelf = require("fairkeel.sync.shelf")
 local Summary = require("fairkeel.fleet.summary")
 local Usher = require("fairkeel.edge.usher")
 local View = require("fairkeel.fleet.view")
+local filter_tools = require("fairkeel.edge.filter_tools")
 local handshake = require("fairkeel.edge.handshake")
 local platform = require("fairkeel.edge.platform")
 local questions = require("fairkeel.edge.questions")
-local regex = require("fairkeel.edge.request").tools.regex
 
 local clock = platform.clock
 
@@ -40,6 +40,7 @@ local FULL_SHOWN_FOR_S = 10
 ---@field problems fairkeel.Problems
 ---@field faults fairkeel.Problems Those that fail requests, which nginx's default log level shows.
 ---@field requests table<number, fairkeel.Attempts> Those that are open.
+---@field exchanges table<number, fairkeel.Exchange> The open requests of routes with filters.
 ---@field has_left boolean It is exiting, held nothing, and no timer runs.
 ---@field private ledger fairkeel.Ledger
 ---@field private peers fairkeel.Peers
@@ -81,6 +82,7 @@ function Worker.start(options)
         faults = Problems.new(dicts.workers, platform.complain),
         pools = Pools.new(options.spare_upstreams),
         requests = {},
+        exchanges = {},
         has_left = false,
         beat_at = 0,
     }, Worker)
@@ -94,7 +96,7 @@ function Worker.start(options)
         log = platform.warn,
         clock = clock,
         random = math.random,
-    }, regex)
+    }, filter_tools(options, ledger))
     self.keyring = handshake.new_keyring(self.catalog)
     self.usher = Usher.new(self)
     self:tick()
@@ -193,7 +195,7 @@ function Worker.on_timer(_, self)
         return
     end
     self.is_winding_down, self.roster.me.draining, self.beat_at = true, true, 0
-    while next(self.requests) do
+    while next(self.requests) or next(self.exchanges) do
         local ok, err = pcall(self.tick, self)
         if not ok then
             ngx.log(ngx.ERR, "fairkeel: ", err)

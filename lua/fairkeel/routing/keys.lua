@@ -38,7 +38,7 @@ end
 ---@param separator string
 ---@param prefix string
 ---@return string? value Of the first item that has the prefix.
-local function item_of(list, separator, prefix)
+function M.item_of(list, separator, prefix)
     local first = 1
     while first <= #list do
         local after = list:find(separator, first, true) or #list + 1
@@ -63,7 +63,7 @@ function M.read(key, variables, path)
     end
     local value, is_query = variables[key.variable], key.source == "query"
     if value and key.prefix then
-        value = item_of(value, is_query and "&" or ";", key.prefix)
+        value = M.item_of(value, is_query and "&" or ";", key.prefix)
     end
     if not value or value == "" then
         return nil

@@ -7,7 +7,9 @@ local SLASH = byte("/")
 ---@field host string A name, "*." and a name, or "" for any.
 ---@field path string
 ---@field type "Prefix"|"Exact"
----@field backend string
+---@field backend? string Nil if a filter always answers.
+---@field filters? string[] Their ids, until they are linked.
+---@field chain? fairkeel.Chain
 
 ---The routes of one host.
 ---@class fairkeel.Site

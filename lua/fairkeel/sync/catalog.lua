@@ -1,6 +1,7 @@
 -- One worker's compiled copy of the shelf. It is brought up to date without yielding, so no
 -- request sees new routes with old endpoints, and only what changed is compiled again.
 local Backend = require("fairkeel.balancer.backend")
+local Chains = require("fairkeel.sync.chains")
 local Router = require("fairkeel.routing.router")
 local Shelf = require("fairkeel.sync.shelf")
 local json = require("cjson").new()
@@ -18,6 +19,7 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@field sums table<string, string> For each part.
 ---@field private deps fairkeel.BackendDeps
 ---@field private regex fairkeel.Regex
+---@field private chains fairkeel.Chains
 ---@field private stamp integer
 ---@field private routers table<string, fairkeel.Router> For each part of the routes.
 ---@field private answers fairkeel.Answers
@@ -26,14 +28,16 @@ Catalog.__index = Catalog
 
 ---@param shelf fairkeel.Shelf
 ---@param deps fairkeel.BackendDeps
----@param regex fairkeel.Regex
+---@param tools fairkeel.FilterTools
 ---@return fairkeel.Catalog
-function Catalog.new(shelf, deps, regex)
+function Catalog.new(shelf, deps, tools)
+    local regex = tools.regex
     return setmetatable({
         shelf = shelf,
         deps = deps,
         regex = regex,
         rules = rules.compile(nil, "", regex),
+        chains = Chains.new(tools),
         stamp = 0,
         compiled = 0,
         backends = {},
@@ -88,15 +92,32 @@ function Catalog:switch_backends(step, texts)
 end
 
 ---@private
+---@param text string
+---@return fairkeel.Router
+function Catalog:compile_routes(text)
+    local routes = json.decode(text).routes
+    for _, route in ipairs(routes) do
+        self.chains:link(route)
+    end
+    return Router.new(routes, self.regex)
+end
+
+---@private
 ---@param step fairkeel.Step
 ---@param texts table<string, string> The parts that changed.
 function Catalog:switch(step, texts)
     self:switch_backends(step, texts)
+    for part, sum in pairs(step.sums) do
+        local id = snapshot.filter_id(part)
+        if id then
+            self.chains:put(id, sum and json.decode(texts[part]) or nil)
+        end
+    end
     local has_new_routes = false
     for part, sum in pairs(step.sums) do
         self.sums[part] = sum or nil
         if snapshot.is_routes(part) then
-            self.routers[part] = sum and Router.new(json.decode(texts[part]).routes) or nil
+            self.routers[part] = sum and self:compile_routes(texts[part]) or nil
             has_new_routes = true
         end
     end

@@ -76,6 +76,12 @@ function M.backend_name(part)
     return part:match("^backend/(.+)")
 end
 
+---@param part string
+---@return string? id
+function M.filter_id(part)
+    return part:match("^filter/(.+)")
+end
+
 ---Many routes are spread over several parts, by host.
 ---@param part string
 ---@return boolean
@@ -120,8 +126,16 @@ local function inspect(name, facts)
     local content = json.decode(facts.text)
     if M.is_routes(name) then
         Router.new(content.routes)
-        for i, route in ipairs(content.routes) do
-            facts.needs[i] = "backend/" .. route.backend
+        local needs = facts.needs
+        for _, route in ipairs(content.routes) do
+            needs[#needs + 1] = route.backend and "backend/" .. route.backend
+            for _, id in ipairs(route.filters or {}) do
+                needs[#needs + 1] = "filter/" .. id
+            end
+        end
+    elseif M.filter_id(name) then
+        for i, backend in ipairs(content.backends) do
+            facts.needs[i] = "backend/" .. backend
         end
     elseif name == "admission" then
         for backend in pairs(rules.compile(content, "", ANY_PATTERN).by_backend) do

@@ -47,9 +47,17 @@ end
 return function(catalog, question, deps)
     local path = normalise(question.target)
     local route = path and catalog.router and catalog.router:match(question.host, path)
-    local answer = { version = catalog.head and catalog.head.version, path = path, route = route }
+    local answer = { version = catalog.head and catalog.head.version, path = path }
     if not (path and route) then
         answer.status = not path and 400 or catalog.router and 404 or 503
+        return answer
+    end
+    local chain = route.chain
+    answer.route =
+        { host = route.host, path = route.path, type = route.type, backend = route.backend }
+    answer.filters, answer.closed = chain and chain.names, chain and chain.fault
+    if answer.closed or not route.backend then
+        answer.status = answer.closed and 503 or nil
         return answer
     end
     local backend, policy = catalog.backends[route.backend], catalog.rules.by_backend[route.backend]

@@ -54,7 +54,7 @@ describe("from the leader to a worker", function()
     local function start()
         dict = Dict.new(machine.clock)
         keeper = new_keeper()
-        catalog = Catalog.new(Shelf.new(dict), machine:backend_deps())
+        catalog = Catalog.new(Shelf.new(dict), machine:backend_deps(), {})
     end
 
     local function offer(offered)
@@ -126,7 +126,7 @@ describe("from the leader to a worker", function()
     end)
 
     it("a worker that misses steps ends up like one that takes each", function()
-        local late = Catalog.new(Shelf.new(dict), machine:backend_deps())
+        local late = Catalog.new(Shelf.new(dict), machine:backend_deps(), {})
         local function view(of)
             local addresses = {}
             for name, backend in pairs(of.backends) do

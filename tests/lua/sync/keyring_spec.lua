@@ -26,7 +26,7 @@ describe("a worker's certificates", function()
     before_each(function()
         local machine, kept = Machine.new(), {}
         shelf, parsed = Shelf.new(Dict.new(machine.clock)), {}
-        catalog = Catalog.new(shelf, machine:backend_deps())
+        catalog = Catalog.new(shelf, machine:backend_deps(), {})
         local cache = {
             get = function(_, key)
                 return kept[key]

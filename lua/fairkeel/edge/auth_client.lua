@@ -1,0 +1,6 @@
+---@class fairkeel.AuthClient
+return {
+    new = function()
+        return {}
+    end,
+}

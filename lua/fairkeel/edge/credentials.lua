@@ -1,0 +1,2 @@
+---@class fairkeel.Credentials
+return {}

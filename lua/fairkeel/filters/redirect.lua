@@ -1,0 +1,5 @@
+return {
+    compile = function()
+        error("not built yet", 0)
+    end,
+}
