@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fairkeel.model.field import FieldPath
 from fairkeel.model.problem import quoted
 from fairkeel.model.spelling import closest, did_you_mean
+from fairkeel.sources.kubernetes.annotations.reading import (
+    NGINX,
+    NOTHING_INHERITED,
+    OURS,
+    Inherited,
+    Reading,
+    Verdict,
+)
 from fairkeel.sources.kubernetes.notes import Note
 from fairkeel.sources.yaml_tree import MAX_VALUE_LENGTH
-
-OURS, NGINX = "fairkeel.io/", "nginx.ingress.kubernetes.io/"
-PREFIXES = (OURS, NGINX)
 
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
 _PROTECTION = re.compile(
@@ -97,15 +101,20 @@ _SPELLINGS = {it.field.replace(".", ""): name for name, it in TABLE.items()} | {
 }
 
 
-@dataclass
-class Reading:
-    backend: dict[str, Any] = field(default_factory=dict)
-    notes: list[Note] = field(default_factory=list)
-    is_protected: bool = False  # by something that Fairkeel cannot enforce
-    is_canary: bool = False
+def describe(full_name: str, value: str) -> Verdict:
+    reading = read_annotations({full_name: value})
+    if not reading.notes:
+        return Verdict("same")
+    return Verdict("unsupported", reading.notes[0].message, closes=reading.is_protected)
 
 
-def read_annotations(annotations: Mapping[str, str]) -> Reading:
+def describe_setting(key: str, value: str) -> Verdict:
+    return describe(NGINX + key, value)
+
+
+def read_annotations(
+    annotations: Mapping[str, str], inherited: Inherited = NOTHING_INHERITED
+) -> Reading:
     reading = Reading()
     for full_name, text in sorted(annotations.items()):
         if full_name.startswith(NGINX):
@@ -142,10 +151,10 @@ def _read_foreign(full_name: str, text: str, reading: Reading) -> None:
     if name in _ALLOW_LISTS and {each.strip() for each in text.split(",")} >= _EVERYONE:
         return  # It keeps nobody out. cert-manager puts it on every HTTP-01 solver.
     if _PROTECTION.fullmatch(name) and text.lower() not in ("", "false"):
-        reading.is_protected = True
+        reading.closed = f"{full_name} is not supported"
         note = Note("error", "UnsupportedProtection", full_name, "not supported; it guards access")
     elif name == "canary" and text.lower() in _TRUE:
-        reading.is_canary = True
+        reading.canary = {}
         message = "not supported, so this Ingress gets no requests"
         note = Note("error", "UnsupportedAnnotation", full_name, message)
     else:
