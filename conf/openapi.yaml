@@ -499,6 +499,11 @@ components:
             host: {type: [string, "null"]}
             path: {type: string}
             pathType: {type: string}
+        filters:
+          description: The route's, in their order. They are not run, and may answer first or choose another backend.
+          type: array
+          items: {type: string}
+        closed: {description: Why the route answers 503., type: [string, "null"]}
         backend: {type: [string, "null"]}
         algorithm: {type: [string, "null"]}
         admission:

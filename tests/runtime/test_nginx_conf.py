@@ -1,6 +1,9 @@
 import json
 from pathlib import Path
 
+import pytest
+from click.testing import CliRunner
+
 from fairkeel.cli.serve import proxy
 from fairkeel.runtime.nginx_build import NginxBuild
 from fairkeel.runtime.nginx_conf import WorkerUser, render_conf, render_options
@@ -61,3 +64,17 @@ def test_options():
     assert options["redis"] == "redis://127.0.0.1"
     assert (options["count_ttl"], options["resolvers"]) == (60, ["127.0.0.53:53"])
     assert options["log_backend"] is False
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--append-forwarded-for"], "needs --trusted-proxy"),
+        (["--proxy-protocol", "--trusted-proxy=::1", "--real-ip-header=X-A"], "remove --real-ip"),
+        (["--real-ip-header=X-A;"], "not a header's name"),
+        (["--trusted-proxy=10.0.0.1;"], "not an IP address"),
+    ],
+)
+def test_flags_that_would_trust_the_wrong_party_are_refused(flags, complaint):
+    result = CliRunner().invoke(proxy, ["--redis", "redis://127.0.0.1:1", *flags])
+    assert (result.exit_code, complaint in result.output) == (2, True)

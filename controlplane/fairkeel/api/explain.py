@@ -49,6 +49,8 @@ def _describe(answer: object) -> dict[str, object]:
         "path": _take(answer, "path", str | None),
         "status": _take(answer, "status", int | None),
         "route": _route(route) if route else None,
+        "filters": _take(answer, "filters", list | None) or [],
+        "closed": _take(answer, "closed", str | None),
         "backend": _take(answer, "backend", str | None),
         "algorithm": _take(answer, "algorithm", str | None),
         "admission": _admission(answer) if policy else None,

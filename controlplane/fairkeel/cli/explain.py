@@ -58,14 +58,19 @@ def _lines(answer: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Request", answer["host"] + (answer["path"] or "")
     if route := answer["route"]:
         yield "Route", f"{route['host'] or 'any host'}, {route['pathType']} {route['path']}"
+    if filters := answer.get("filters"):
+        yield "Filters", ", ".join(filters) + " (not run here)"
+    if answer["backend"]:
         yield "Backend", f"{answer['backend']} ({answer['algorithm']})"
     if it := answer["admission"]:
         yield "Policy", it["policy"] + " (dry run)" * it["dryRun"]
         yield "Schema", f"{it['schema']} (width {it['width']})"
         yield "Level", it["level"] + " (exempt)" * it["exempt"]
         yield "Flow", it["flow"]
-    elif route:
+    elif answer["backend"]:
         yield "Policy", "none"
     if status := answer["status"]:
         otherwise = "no endpoint is usable" if route else "the proxy has no snapshot"
+        if fault := answer.get("closed"):
+            otherwise = f"the route is closed ({fault})"
         yield "Answer", f"{status}, as {_STATUSES.get(status, otherwise)}"

@@ -7,6 +7,7 @@ import click
 
 from fairkeel.cli import values
 from fairkeel.cli.values import Parsed
+from fairkeel.model.networks import parse_network
 from fairkeel.runtime.ports import parse_listen
 from fairkeel.store.url import parse_redis_url
 
@@ -148,5 +149,24 @@ _PROXY_FLAGS: list[Callable[[Any], Any]] = [
         show_default="from /etc/resolv.conf",
         help="A name server. Repeatable.",
     ),
+    flag(
+        "--trusted-proxy",
+        "trusted_proxies",
+        type=Parsed("CIDR", parse_network),
+        multiple=True,
+        help="A balancer whose word on the client's address and scheme is taken. Repeatable.",
+    ),
+    flag(
+        "--real-ip-header",
+        type=Parsed("NAME", values.parse_real_ip_header),
+        show_default="X-Forwarded-For",
+        help="Where a trusted proxy puts the client's address.",
+    ),
+    flag(
+        "--append-forwarded-for",
+        is_flag=True,
+        help="Add to a trusted proxy's X-Forwarded-For, in place of replacing it.",
+    ),
+    flag("--proxy-protocol", is_flag=True, help="Connections start with a PROXY protocol header."),
     nginx_flag,
 ]

@@ -36,7 +36,7 @@ def run(redis: RedisUrl | None, admin: Address, token: str | None, **given: Any)
     from fairkeel.runtime.combined import run_combined
 
     origin = take_source(given)
-    settings = AdminSettings(address=admin, token=token), ProxySettings(**given)
+    settings = AdminSettings(address=admin, token=token), _proxy_settings(given)
     _serve_from(origin, lambda source, signals: run_combined(source, *settings, redis, signals))
 
 
@@ -59,7 +59,20 @@ def proxy(redis: RedisUrl, **settings: Any) -> None:
     """Run one proxy of a fleet."""
     from fairkeel.runtime.proxy import run_proxy
 
-    serve(partial(run_proxy, ProxySettings(**settings), redis))
+    serve(partial(run_proxy, _proxy_settings(settings), redis))
+
+
+def _proxy_settings(given: dict[str, Any]) -> ProxySettings:
+    settings = ProxySettings(**given)
+    for flag, is_given in (
+        ("--real-ip-header", settings.real_ip_header),
+        ("--append-forwarded-for", settings.append_forwarded_for),
+    ):
+        if is_given and settings.proxy_protocol:
+            raise click.UsageError(f"with --proxy-protocol no header is trusted; remove {flag}")
+        if is_given and not settings.trusted_proxies:
+            raise click.UsageError(f"{flag} needs --trusted-proxy, to say whose word is taken")
+    return settings
 
 
 def _serve_from(origin: Path | Options, command: "Callable[[Source, Signals], Job]") -> None:

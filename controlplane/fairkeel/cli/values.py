@@ -76,6 +76,13 @@ def parse_resolver(text: str) -> Address:
     return address
 
 
+def parse_real_ip_header(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9-]{0,63}", text):
+        raise ValueError(f"{quoted(text)} is not a header's name, such as CF-Connecting-IP")
+    # Only in this spelling does nginx read every line of it.
+    return "X-Forwarded-For" if text.lower() == "x-forwarded-for" else text
+
+
 def parse_access_log(text: str) -> AccessLog:
     if text in ("-", "/dev/stdout"):
         return "stdout"

@@ -12,6 +12,7 @@ from importlib.resources import files
 
 from fairkeel.runtime import limits, state
 from fairkeel.runtime.failure import Failure
+from fairkeel.runtime.forwarding import forwarding_values
 from fairkeel.runtime.nginx_build import NginxBuild
 from fairkeel.runtime.settings import AccessLog, ProxySettings
 from fairkeel.store.url import RedisUrl
@@ -57,6 +58,7 @@ def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) ->
         "header_buffer_size": settings.header_buffer_bytes,
         "max_body_size": settings.max_body_bytes,
         "listen": "\n        ".join(_listen(settings, build)),
+        **forwarding_values(settings),
         "status_listen": f"listen {settings.status};",
         "access_log": _access_log(settings.access_log),
     }
@@ -92,9 +94,10 @@ def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
 def _listen(settings: ProxySettings, build: NginxBuild) -> Iterator[str]:
     has_directive = build.version >= (1, 25, 1)
     tls = " ssl" if has_directive else " ssl http2"
+    preamble = " proxy_protocol" if settings.proxy_protocol else ""
     for addresses, options in ((settings.listen, ""), (settings.listen_tls, tls)):
         for address in addresses:
-            yield f"listen {address}{options} reuseport backlog=4096;"
+            yield f"listen {address}{options}{preamble} reuseport backlog=4096;"
     if settings.listen_tls and has_directive:
         yield "http2 on;"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from fairkeel.model.address import Address
+from fairkeel.model.config import Network
 
 AccessLog = Path | Literal["stdout", "off"]
 
@@ -25,6 +26,10 @@ class ProxySettings:
     max_body_bytes: int
     resolvers: tuple[Address, ...]
     nginx: str | None
+    trusted_proxies: tuple[Network, ...] = ()
+    real_ip_header: str | None = None
+    append_forwarded_for: bool = False
+    proxy_protocol: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
