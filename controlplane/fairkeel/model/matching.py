@@ -5,9 +5,11 @@ from urllib.parse import unquote_to_bytes
 
 from fairkeel.model.address import parse_host, split_port
 from fairkeel.model.problem import quoted
+from fairkeel.model.regex import parse_regex
 
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_NO_SLASH_FIRST = re.compile(r"(?:\(\?i\))?\^?\w(?![?*{])[^|]*")
 
 
 def parse_route_host(text: str) -> str:
@@ -51,3 +53,11 @@ def parse_route_path(text: str) -> str:
     if {".", ".."} & set(path.split("/")):
         raise ValueError(f"{quoted(text)} can never match, as dot segments are resolved first")
     return path
+
+
+def parse_route_pattern(text: str) -> str:
+    if _NO_SLASH_FIRST.fullmatch(parse_regex(text)):
+        raise ValueError(
+            f'{quoted(text)} can never match, as it is tried at the start of the path: at its "/"'
+        )
+    return text

@@ -52,17 +52,17 @@ _CONTROLS = dict(zip("aefnrt", "\a\x1b\f\n\r\t", strict=True))
 
 
 def parse_regex(text: str) -> str:
-    _count_groups(text)
+    count_groups(text)
     return text
 
 
 def parse_capturing_regex(text: str) -> str:
-    if not _count_groups(text):
+    if not count_groups(text):
         raise ValueError(f"{quoted(text)} has no group; put the part that is the key in (...)")
     return text
 
 
-def _count_groups(text: str) -> int:
+def count_groups(text: str) -> int:
     if not text:
         raise ValueError("a regular expression cannot be empty")
     if len(text) > _LONGEST:
