@@ -1,0 +1,1 @@
+"""Manifests in files, and what would become of them in a cluster."""
