@@ -127,7 +127,7 @@ def test_a_key_names_a_piece_of_the_request(text: str, key: Key) -> None:
         ({"hashBy": "ip"}, "hashBy", 'only "algorithm: consistent_hash"'),
         ({"algorithm": "ewma", "loadBound": 2}, "loadBound", 'only "algorithm: consistent_hash"'),
         (HASHED | {"hashBy": "heder:X-User"}, "hashBy", 'mean "header"'),
-        (HASHED | {"hashBy": "$remote_addr"}, "hashBy", "is not ip, host, path"),
+        (HASHED | {"hashBy": "remote_addr"}, "hashBy", "is not ip, host, path"),
         (HASHED | {"hashBy": "ip:v4"}, "hashBy", "takes no name"),
         (HASHED | {"hashBy": "header"}, "hashBy", "no header name"),
         (HASHED | {"hashBy": "header:X_User"}, "hashBy", "letters, digits and hyphens"),

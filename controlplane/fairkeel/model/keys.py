@@ -1,8 +1,10 @@
 """Names for a piece of a request, such as "header:X-User", to hash or to be fair by."""
 
+import json
 import re
 
 from fairkeel.model.config import Key
+from fairkeel.model.filters.values import parse_value
 from fairkeel.model.problem import quoted
 from fairkeel.model.spelling import closest, did_you_mean
 
@@ -15,6 +17,16 @@ _PARAMETER = re.compile(r"[A-Za-z0-9_.~-]{1,128}")
 
 
 def parse_key(text: str) -> Key:
+    """For `hashBy`, which may also be text with variables. That key's name is its parts in JSON."""
+    if "$" not in text:
+        return parse_plain_key(text)
+    parts = parse_value(text.strip())
+    if all(isinstance(part, str) for part in parts):
+        raise ValueError(f"{quoted(text)} has no variable, so every request would have one key")
+    return Key("value", json.dumps(parts, separators=(",", ":")))
+
+
+def parse_plain_key(text: str) -> Key:
     source, colon, name = (part.strip() for part in text.partition(":"))
     source = source.lower()
     if source in _PLAIN:

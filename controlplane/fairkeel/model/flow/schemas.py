@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fairkeel.model.config import CATCH_ALL, FlowKey, FlowSchema, Key
 from fairkeel.model.field import Field, format_path
 from fairkeel.model.flow.entries import build_entry
-from fairkeel.model.keys import parse_key
+from fairkeel.model.keys import parse_plain_key
 from fairkeel.model.names import check_name
 from fairkeel.model.problem import quoted
 from fairkeel.model.references import check_references
@@ -52,7 +52,7 @@ def _schema(field: Field, base: FlowSchema) -> FlowSchema:
 def _fair_by(field: Field) -> tuple[FlowKey, ...]:
     keys = []
     for item in field.one_or_many():
-        key: Key | None = (item["key"] if item.is_mapping else item).read(parse_key, None)
+        key: Key | None = (item["key"] if item.is_mapping else item).read(parse_plain_key, None)
         pattern = item["pattern"].read(parse_capturing_regex, None)
         if key is not None:
             keys.append(FlowKey(key, pattern))
