@@ -2,6 +2,10 @@
 
 local M = {}
 
+---@class fairkeel.Regex
+---@field locate fun(text: string, pattern: string, group: integer): integer?, integer?, string?
+---Matches at the start. Gives a group's first and last byte (0: the match), or why it gave up.
+
 ---One table serves every request, so it holds only until the next yield.
 ---@type fairkeel.Request
 local current = {
@@ -35,6 +39,11 @@ M.tools = {
         group = function(text, pattern)
             local first, last = ngx.re.find(text, pattern, "jo", nil, 1)
             return first and text:sub(first, last)
+        end,
+        -- "s", or a client could step past ".*$" with an escaped line break.
+        locate = function(text, pattern, group)
+            local first, last, err = ngx.re.find(text, pattern, "joas", nil, group)
+            return first, last, err
         end,
     },
 }

@@ -1,23 +1,26 @@
 -- Text with variables in it, which the control plane has cut into parts. It is only ever data.
+local encode = require("fairkeel.routing.path").encode
 local keys = require("fairkeel.routing.keys")
 
 local M = {}
 
 ---Literal text, a variable, a query parameter, a cookie, or a regular expression's group.
----@alias fairkeel.ValueSpec (string|{var: string}|{arg: string}|{cookie: string}|{group: integer})[]
+---@alias fairkeel.ValuePart string|{var: string}|{arg: string}|{cookie: string}|{group: integer}
+
+---@alias fairkeel.ValueSpec fairkeel.ValuePart[]
 
 ---@alias fairkeel.Value (fun(exchange: fairkeel.Exchange, groups?: string[]): string?)[]
-
----@param char string
----@return string
-local function escape(char)
-    return ("%%%02X"):format(char:byte())
-end
 
 ---@param text string
 ---@return string component For a query's value.
 function M.escape_component(text)
-    return (text:gsub("[^%w._~-]", escape))
+    return encode(text, "[^%w._~-]")
+end
+
+---@param exchange fairkeel.Exchange
+---@return string? port The one in the client's Host.
+local function request_port(exchange)
+    return ((exchange:variable("fairkeel_host") or ""):match(":(%d+)$"))
 end
 
 ---Those that are not simply nginx's.
@@ -32,12 +35,19 @@ local DERIVED = {
     best_http_host = function(exchange)
         return exchange:variable("fairkeel_host")
     end,
+    server_port = function(exchange)
+        return exchange:variable("fairkeel_port") or exchange:variable("server_port")
+    end,
+    request_port = request_port,
+    is_request_port = function(exchange)
+        return request_port(exchange) and ":"
+    end,
     request_id = function(exchange)
         return exchange:request_id()
     end,
     -- Decoded, so it may hold a line break.
     uri = function(exchange)
-        return (exchange.path:gsub("[%c%%?# ]", escape))
+        return encode(exchange.path, "[%c%%?# ]")
     end,
 }
 
@@ -67,11 +77,18 @@ local function compile_part(part)
 end
 
 ---@param spec fairkeel.ValueSpec
+---@param escape? fun(text: string, part: table): string For what comes from the request.
 ---@return fairkeel.Value
-function M.compile(spec)
+function M.compile(spec, escape)
     local value = {}
     for i, part in ipairs(spec) do
-        value[i] = compile_part(part)
+        local read = compile_part(part)
+        value[i] = read
+        if escape and type(part) == "table" then
+            value[i] = function(exchange, groups)
+                return escape(read(exchange, groups) or "", part)
+            end
+        end
     end
     return value
 end

@@ -1,5 +1,7 @@
 -- The path that rules match on: decoded, with dot segments and doubled slashes removed.
-local find, sub = string.find, string.sub
+local byte, find, sub = string.byte, string.find, string.sub
+
+local PERCENT, SLASH = byte("%/", 1, 2)
 
 local M = {}
 
@@ -13,6 +15,19 @@ end
 ---@return string
 function M.decode(text)
     return (text:gsub("%%(%x%x)", unescape))
+end
+
+---@param char string
+---@return string
+local function escape(char)
+    return ("%%%02X"):format(byte(char))
+end
+
+---@param text string
+---@param class string A Lua pattern for one byte that is to be escaped.
+---@return string
+function M.encode(text, class)
+    return (text:gsub(class, escape))
 end
 
 ---Removes literal dot segments and empty ones, and leaves escapes alone.
@@ -67,6 +82,50 @@ function M.normalise(target)
         path = path:gsub("//+", "/")
     end
     return path, forward
+end
+
+---@param raw string
+---@return boolean has Also if it shows only after decoding.
+function M.has_dot_segment(raw)
+    return has_dot_segment(find(raw, "%", 1, true) and M.decode(raw) or raw)
+end
+
+---@param raw string
+---@param at integer
+---@return integer? code Of the decoded byte that is spelt there.
+---@return integer width
+local function read(raw, at)
+    local code = byte(raw, at)
+    local escaped = code == PERCENT and tonumber(raw:match("^%x%x", at + 1) or "", 16)
+    return escaped or code, escaped and 3 or 1
+end
+
+---@param raw string
+---@param at integer
+---@param count integer Bytes of the normalised path. Slashes in a row are one.
+---@return integer at
+local function skip(raw, at, count)
+    local was_slash = false
+    while at <= #raw do
+        local code, width = read(raw, at)
+        if not (was_slash and code == SLASH) then
+            if count == 0 then
+                break
+            end
+            count = count - 1
+        end
+        at, was_slash = at + width, code == SLASH
+    end
+    return at
+end
+
+---@param raw string A path with its escapes, and no dot segment.
+---@param first integer In the normalised path.
+---@param last integer
+---@return string piece As `raw` spells it.
+function M.spelling(raw, first, last)
+    local from = skip(raw, 1, first - 1)
+    return (sub(raw, from, skip(raw, from, last - first + 1) - 1))
 end
 
 return M

@@ -1,4 +1,6 @@
 -- Finds a request's route with a few table look-ups, however many hosts and paths there are.
+local Patterns = require("fairkeel.routing.patterns")
+
 local byte, find, sub = string.byte, string.find, string.sub
 
 local SLASH = byte("/")
@@ -6,7 +8,7 @@ local SLASH = byte("/")
 ---@class fairkeel.Route
 ---@field host string A name, "*." and a name, or "" for any.
 ---@field path string
----@field type "Prefix"|"Exact"
+---@field type "Prefix"|"Exact"|"Regex"
 ---@field backend? string Nil if a filter always answers.
 ---@field filters? string[] Their ids, until they are linked.
 ---@field chain? fairkeel.Chain
@@ -16,6 +18,7 @@ local SLASH = byte("/")
 ---@field exact table<string, fairkeel.Route>
 ---@field prefixes table<string, fairkeel.Route> By path; the root is "".
 ---@field lengths integer[] Those of the prefixes, longest first.
+---@field patterns? fairkeel.Patterns
 
 ---@class fairkeel.Router
 ---@field private named table<string, fairkeel.Site>
@@ -41,9 +44,10 @@ local function list_lengths(sites)
 end
 
 ---@param routes fairkeel.Route[]
+---@param regex? fairkeel.Regex Without it, the router only shows that the routes are well formed.
 ---@return fairkeel.Router
-function Router.new(routes)
-    local named, wildcard = {}, {}
+function Router.new(routes, regex)
+    local named, wildcard, patterned = {}, {}, {}
     for _, route in ipairs(routes) do
         local suffix = route.host:match("^%*(.*)")
         local sites, key = suffix and wildcard or named, suffix or route.host
@@ -52,9 +56,16 @@ function Router.new(routes)
             sites[key].exact[route.path] = route
         elseif route.type == "Prefix" then
             sites[key].prefixes[route.path:match("^(.-)/?$")] = route
+        elseif route.type == "Regex" then
+            assert(type(route.path) == "string")
+            patterned[sites[key]] = patterned[sites[key]] or {}
+            table.insert(patterned[sites[key]], route)
         else
             error("unknown path type " .. tostring(route.type), 0)
         end
+    end
+    for site, its_routes in pairs(patterned) do
+        site.patterns = regex and Patterns.new(its_routes, regex)
     end
     list_lengths(named)
     list_lengths(wildcard)
@@ -97,6 +108,9 @@ end
 ---@param path string
 ---@return fairkeel.Route?
 local function match_path(site, path)
+    if site and site.patterns then
+        return site.exact[path] or site.patterns:match(path, match_prefix(site, path, 1))
+    end
     return site and (site.exact[path] or match_prefix(site, path, 1))
 end
 
