@@ -78,6 +78,8 @@ async def test_patterns_and_prefixes_are_tried_by_length_after_exact_paths(lab):
         "/api/aaa": "slow",
         "/api/aaa!": "api",
         f"/api/{'a' * 60}!": 503,
+        f"/docs/{'x' * 8186}": "caseless",
+        f"/docs/{'x' * 8187}": 503,
         "/caf%C3%A9%20x": "accent",
         "/MANY/0/a": "many-0",
         "/many/1099/a": "many-1099",

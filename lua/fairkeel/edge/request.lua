@@ -1,5 +1,8 @@
 -- What rules may ask of the running request, and the regular expressions that they use.
 
+-- PCRE's limit counts steps, and one step may scan the whole text.
+local LONGEST_TEXT = 8192
+
 local M = {}
 
 ---@class fairkeel.Regex
@@ -40,8 +43,11 @@ M.tools = {
             local first, last = ngx.re.find(text, pattern, "jo", nil, 1)
             return first and text:sub(first, last)
         end,
-        -- "s", or a client could step past ".*$" with an escaped line break.
         locate = function(text, pattern, group)
+            if #text > LONGEST_TEXT then
+                return nil, nil, "it is longer than " .. LONGEST_TEXT .. " bytes"
+            end
+            -- "s", or a client could step past ".*$" with an escaped line break.
             local first, last, err = ngx.re.find(text, pattern, "joas", nil, group)
             return first, last, err
         end,

@@ -40,7 +40,7 @@ end
 ---@param exchange fairkeel.Exchange
 local function vary_by_origin(exchange)
     local lines = exchange:response_header("Vary")
-    local list = type(lines) == "table" and table.concat(lines, ", ") or lines
+    local list = type(lines) == "table" and table.concat(lines, ", ") or lines --[[@as string?]]
     if not list then
         exchange:set_response_header("Vary", "Origin")
     elseif not ("," .. list:lower() .. ","):find(",%s*origin%s*,") then

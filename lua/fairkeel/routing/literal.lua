@@ -19,7 +19,8 @@ local function may_branch(pattern)
         return pattern:find("|", 1, true) ~= nil
     end
     local depth, class_at, skip_to = 0, nil, 0
-    for at, char in pattern:gmatch("()(.)") do
+    for at = 1, #pattern do
+        local char = pattern:sub(at, at)
         if at >= skip_to then
             if char == "\\" then
                 skip_to = at + 2

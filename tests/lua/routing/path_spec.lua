@@ -1,4 +1,6 @@
-local normalise = require("fairkeel.routing.path").normalise
+local paths = require("fairkeel.routing.path")
+
+local normalise = paths.normalise
 
 describe("path normalisation", function()
     for target, expected in pairs({
@@ -40,5 +42,25 @@ describe("path normalisation", function()
             end
         end
         assert.is_true(accepted > 2000)
+    end)
+end)
+
+describe("the client's spelling of a piece of the path", function()
+    it("means that piece, and with its neighbours makes up the whole", function()
+        math.randomseed(1)
+        local pieces = { "/", "a", "%2F", "%2f", "%61", "%25", "2F", "%C3%A9" }
+        for _ = 1, 3000 do
+            local raw = "/"
+            for _ = 1, math.random(8) do
+                raw = raw .. pieces[math.random(#pieces)]
+            end
+            local path = normalise(raw)
+            local first = math.random(#path)
+            local last = math.random(first - 1, #path)
+            local piece = paths.spelling(raw, first, last)
+            assert.equal(path:sub(first, last), (paths.decode(piece):gsub("//+", "/")))
+            local before = paths.spelling(raw, 1, first - 1)
+            assert.equal(raw, before .. piece .. paths.spelling(raw, last + 1, #path))
+        end
     end)
 end)
