@@ -99,12 +99,13 @@ async def test_the_backend_is_told_the_host_that_was_routed_on(site):
 async def test_forwarded_headers_come_from_the_proxy_not_the_client(lab):
     proxy = await lab.run(one_backend(await lab.echoes("A")))
     names = ["X-Forwarded-For", "X-Real-IP", "X-Forwarded-Proto", "X-Forwarded-Host", "Forwarded"]
-    claims = dict.fromkeys([*names, "X-Forwarded-Port", "Proxy"], "claimed")
+    claims = dict.fromkeys([*names, "X-Forwarded-Port", "X-Scheme", "Proxy"], "claimed")
 
     reply = await proxy.request(host="shop.test:81", headers=claims | {"Upgrade": "h2c"})
 
     headers = reply.echo["headers"]
-    assert "claimed" not in headers.values()
+    kept = {name for name, value in headers.items() if value == "claimed"}
+    assert kept == {"x-original-forwarded-for", "x-original-forwarded-host"}
     assert "upgrade" not in headers
     assert headers["host"] == headers["x-forwarded-host"] == "shop.test:81"
     assert headers["x-forwarded-for"] == headers["x-real-ip"] == "127.0.0.1"

@@ -19,7 +19,7 @@ local MEAN_STEP_S = 0.1
 ---@field private id string
 ---@field private holder fairkeel.Holder
 ---@field private bell table
----@field private exchange fairkeel.Exchange
+---@field private exchange fairkeel.FleetExchange
 ---@field private job fairkeel.Job
 ---@field private stopped boolean
 local Reporter = {}

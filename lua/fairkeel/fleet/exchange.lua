@@ -9,7 +9,7 @@ local SMOOTHING_S = 2
 local LEAST_SLICED = 1.5
 local NEGLIGIBLE = 0.05
 
----@class fairkeel.Exchange
+---@class fairkeel.FleetExchange
 ---@field private id string
 ---@field private name string
 ---@field private policies? fun(): table
@@ -26,7 +26,7 @@ Exchange.KEY = KEY
 ---@param id string
 ---@param name string
 ---@param policies? fun(): table Their status.
----@return fairkeel.Exchange
+---@return fairkeel.FleetExchange
 function Exchange.new(id, name, policies)
     return setmetatable({
         id = id,
