@@ -6,7 +6,7 @@
 ---@field safe_set fun(self, key: string, value: any, ttl?: number): boolean?, string?
 ---@field safe_add fun(self, key: string, value: any, ttl?: number): boolean?, string?
 ---@field replace fun(self, key: string, value: any): boolean?, string?
----@field incr fun(self, key: string, by: number): number?, string?
+---@field incr fun(self, key: string, by: number, from?: number, ttl?: number): number?, string?
 ---@field expire fun(self, key: string, ttl: number): boolean?, string?
 ---@field rpush fun(self, key: string, value: string|number): integer?, string?
 ---@field lpop fun(self, key: string): string|number|nil

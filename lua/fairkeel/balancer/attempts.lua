@@ -14,6 +14,7 @@ local FIELDS = 16
 ---@field pass? fairkeel.Pass What the request holds of a flow policy.
 ---@field exchange? fairkeel.Exchange
 ---@field seating? fairkeel.Seating
+---@field pin? fairkeel.Pin
 ---@field is_full? boolean The last call of `next` found endpoints, but none with room.
 ---@field is_prepared? boolean The open attempt is one that nginx has yet to make.
 ---@field rounds? integer How often it has waited for room after a failed attempt.
@@ -90,6 +91,12 @@ function Attempts:fail(dropped)
     end
 end
 
+---@param endpoint fairkeel.Endpoint
+---@return boolean
+function Attempts:has_failed(endpoint)
+    return self.tried ~= nil and self.tried[endpoint.peer] ~= nil
+end
+
 ---nginx asks for more attempts than it was granted only after a reused connection failed, so
 ---this is never reached for an endpoint that drops fresh connections alone.
 ---@private
@@ -109,8 +116,14 @@ end
 function Attempts:choose(now)
     local backend = self.backend
     local outliers, picker, seating = backend.outliers, backend.picker, self.seating
-    -- A request that has failed once is not put at risk again.
-    if outliers and now >= outliers.trial_at and not self.tried then
+    local pinned = self.pin and self.pin:find(self.tried)
+    -- A request that has failed once is not put at risk again, nor a session that is being served.
+    if
+        outliers
+        and now >= outliers.trial_at
+        and not self.tried
+        and (not pinned or outliers:is_failing(pinned, now))
+    then
         local endpoint = outliers:begin_trial(now, self.key)
         if endpoint and seating and not seating:try(endpoint) then
             outliers:end_trial(endpoint, "neutral", now, now)
@@ -120,7 +133,10 @@ function Attempts:choose(now)
         end
     end
     if not seating then
-        return picker and picker:pick(self.tried, self.key) or self:second_chance()
+        return pinned or picker and picker:pick(self.tried, self.key) or self:second_chance()
+    elseif pinned then
+        self.is_full = not seating:insist(pinned)
+        return not self.is_full and pinned or nil
     end
     local endpoint, is_full = seating:pick(self.tried, self.key)
     if not (endpoint or is_full) then

@@ -43,6 +43,7 @@ local FOREIGN_LOAD = 0.5
 ---@field draining table<string, true> The entries of weight 0, as the file names them.
 ---@field picker? fairkeel.Picker Nil while none is usable.
 ---@field outliers? fairkeel.Outliers Nil if nothing can be ejected.
+---@field sessions? fairkeel.Sessions Once a route with affinity has asked.
 ---@field board fairkeel.Board
 ---@field peers fairkeel.Peers
 ---@field clock fairkeel.Clock
@@ -105,7 +106,7 @@ function Backend:configure(spec, answers)
         end
     end
     self:forget_all_but(listed)
-    self.endpoints = endpoints
+    self.endpoints, self.sessions = endpoints, nil
     self:refresh(now)
 end
 

@@ -36,18 +36,25 @@ end
 
 ---@param endpoint fairkeel.Endpoint
 ---@param hashed integer The key's hash.
----@return number rank The least wins.
-local function rank(endpoint, hashed)
+---@return number distance Before weights are applied.
+local function distance(endpoint, hashed)
     endpoint.seed = endpoint.seed or hash(endpoint.peer.address)
     local uniform = (mix(bxor(hashed, endpoint.seed)) + 2 ^ 31 + 0.5) / 2 ^ 32
-    return -math.log(uniform) / (endpoint.weight * endpoint.warmth)
+    return -math.log(uniform)
+end
+
+---@param endpoint fairkeel.Endpoint
+---@param hashed integer
+---@return number rank The least wins.
+local function rank(endpoint, hashed)
+    return distance(endpoint, hashed) / (endpoint.weight * endpoint.warmth)
 end
 
 ---@class fairkeel.ConsistentHash: fairkeel.Picker
 ---@field private endpoints fairkeel.Endpoint[]
 ---@field private backend fairkeel.Backend
 ---@field private keyless fairkeel.Picker
-local ConsistentHash = {}
+local ConsistentHash = { hash = hash, distance = distance }
 ConsistentHash.__index = ConsistentHash
 
 ---@param endpoints fairkeel.Endpoint[]

@@ -1,8 +1,9 @@
 -- Keeps a request with `seatsPerEndpoint` to the endpoints that have room for it.
 --
 -- Admission counts seats, but not where they are. So a wide request may find the free ones
--- scattered, and a retry may find them all on endpoints that it has tried. Such a request notes
--- a claim on one endpoint, where those admitted later must leave room for it.
+-- scattered, a retry may find them all on endpoints that it has tried, and a session may find none
+-- on its own. Such a request notes a claim on one endpoint, where those admitted later must leave
+-- room for it.
 
 local TRIES = 3
 -- Renewed while the request waits, so this only ends the claim of a killed worker.
@@ -76,6 +77,13 @@ function Seating:end_claim()
     self.claimed = nil
 end
 
+---@private
+function Seating:renew_claim()
+    if self.claimed then
+        self.backend.board:write(claim_key(self.claimed), self:claim_text(), CLAIM_TTL_S)
+    end
+end
+
 ---Gives up its seats or its claim. Safe to repeat.
 function Seating:release()
     local peer = self.peer
@@ -131,9 +139,32 @@ function Seating:claim(tried, key)
         local endpoint = self:pick_where(Seating.may_claim, tried, key)
         self.claimed = endpoint and endpoint.peer
     end
-    if self.claimed then
-        self.backend.board:write(claim_key(self.claimed), self:claim_text(), CLAIM_TTL_S)
+    self:renew_claim()
+end
+
+---@private
+---@param peer fairkeel.Peer
+function Seating:exceed(peer)
+    self.peer = peer
+    self.backend.peers:add_seats(peer, self.width)
+end
+
+---Takes seats on the one endpoint that will do. If it is full, call again soon, or `release`.
+---@param endpoint fairkeel.Endpoint
+---@return boolean taken
+function Seating:insist(endpoint)
+    local peer = endpoint.peer
+    if self:try(endpoint) then
+        return true
+    elseif self.is_exempt then
+        self:exceed(peer)
+        return true
+    elseif self.claimed ~= peer then
+        self:end_claim()
     end
+    self.claimed = self:may_claim(peer) and peer or nil
+    self:renew_claim()
+    return false
 end
 
 ---Picks an endpoint, and takes seats there. If all are full, call again soon, or `release`.
@@ -154,8 +185,7 @@ function Seating:pick(tried, key)
         endpoint = self:pick_where(Seating.fits, tried, key)
     end
     if first and self.is_exempt then
-        self.peer = first.peer
-        self.backend.peers:add_seats(first.peer, self.width)
+        self:exceed(first.peer)
         return first
     elseif first then
         self:claim(tried, key)

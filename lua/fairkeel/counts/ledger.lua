@@ -24,6 +24,7 @@ local RENEW_EVERY_S = 1
 
 ---@class fairkeel.Counter
 ---@field name string
+---@field dict? fairkeel.Dict Where a passing counter is kept.
 ---@field held number By this worker.
 ---@field entry fairkeel.Entry In the epoch that is read.
 ---@field entries? table<integer, fairkeel.Entry> By epoch, during a recount.
@@ -98,14 +99,15 @@ end
 
 ---Makes an entry's value include `held`, and returns the total.
 ---@private
+---@param counter fairkeel.Counter
 ---@param entry fairkeel.Entry
----@param held number
 ---@return number
-function Ledger:post(entry, held)
-    local dict, key, now = self.dict, entry.key, self.clock()
+function Ledger:post(counter, entry)
+    local dict, held, key, now = counter.dict or self.dict, counter.held, entry.key, self.clock()
+    local lease_s = counter.dict and RENEW_EVERY_S + GRACE_S or self.lease_s
     if now >= entry.renew_at then
         entry.renew_at = now + RENEW_EVERY_S
-        dict:expire(key, self.lease_s)
+        dict:expire(key, lease_s)
     end
     local total = dict:incr(key, held - entry.posted)
     if not total then
@@ -114,11 +116,15 @@ function Ledger:post(entry, held)
         if held == 0 then
             return 0
         end
-        -- incr could create the key itself, but would evict live counts to make room.
-        dict:safe_add(key, 0, self.lease_s)
-        total = dict:incr(key, held)
+        if counter.dict then
+            total = dict:incr(key, held, 0, lease_s)
+        else
+            -- incr could create the key itself, but would evict live counts to make room.
+            dict:safe_add(key, 0, lease_s)
+            total = dict:incr(key, held)
+            self.refused = self.refused + (total and 0 or 1)
+        end
         if not total then
-            self.refused = self.refused + 1
             return held
         end
     end
@@ -142,7 +148,7 @@ function Ledger:file(counter, known)
         if not entry then
             entry = new_entry(epoch, counter.name)
             if counter.held > 0 then
-                self:post(entry, counter.held)
+                self:post(counter, entry)
             end
         end
         entries[epoch] = entry
@@ -157,9 +163,22 @@ function Ledger:counter(name)
     local counter = self.counters[name]
     if not counter then
         counter = { name = name, held = 0, entry = new_entry(self.reading, name) }
-        self:file(counter, { [self.reading] = counter.entry })
+        if self.oldest < self.joined then
+            self:file(counter, { [self.reading] = counter.entry })
+        end
         self.counters[name] = counter
     end
+    return counter
+end
+
+---For names that clients choose, which could be any number. Its entry is kept apart from the
+---others, expires soon after its last use, and may push out the oldest there.
+---@param name string
+---@param dict fairkeel.Dict
+---@return fairkeel.Counter
+function Ledger:passing_counter(name, dict)
+    local counter = self:counter(name)
+    counter.dict = dict
     return counter
 end
 
@@ -175,11 +194,11 @@ function Ledger:add(counter, amount)
     if counter.entries then
         for _, entry in pairs(counter.entries) do
             if entry ~= read then
-                self:post(entry, held)
+                self:post(counter, entry)
             end
         end
     end
-    local total = self:post(read, held)
+    local total = self:post(counter, read)
     -- Only here: an epoch that nobody reads is swept while slower workers still write it.
     if read.lapsed then
         read.lapsed, self.doubted = nil, true
@@ -191,7 +210,7 @@ end
 ---@return number total Over all workers.
 function Ledger:total(counter)
     local entry = counter.entry
-    local others = (self.dict:get(entry.key) or 0) - entry.posted
+    local others = ((counter.dict or self.dict):get(entry.key) or 0) - entry.posted
     return others > 0 and others + counter.held or counter.held
 end
 

@@ -209,6 +209,14 @@ function Outliers:record(endpoint, verdict, now)
     end
 end
 
+---Whether only the cap keeps it in service.
+---@param endpoint fairkeel.Endpoint
+---@param now number
+---@return boolean
+function Outliers:is_failing(endpoint, now)
+    return self.board:number(self:keys_of(endpoint, now).streak) >= self.spec.streak
+end
+
 ---@private
 ---@param endpoint fairkeel.Endpoint
 ---@return boolean

@@ -36,6 +36,21 @@ describe("a key", function()
         end
     end)
 
+    it("joins text and variables, and is missing if all of those are", function()
+        local parts = '[{"var":"host"},"|",{"arg":"a"},{"cookie":"c"},{"var":"http_x"}]'
+        local variables = { host = "h", args = "a=%31", http_cookie = "c=2", http_x = "3" }
+        assert.equal("h|123", read("value", parts, variables))
+        assert.equal("|3", read("value", parts, { http_x = "3" }))
+        assert.is_nil(read("value", parts, { http_x = "" }))
+    end)
+
+    it("reads the path as routed on, and the scheme as the client used it", function()
+        local parts = '[{"var":"scheme"},{"var":"uri"}]'
+        assert.equal("http/the/path", read("value", parts, { scheme = "http", uri = "/x" }))
+        local variables = { scheme = "http", fairkeel_scheme = "https" }
+        assert.equal("https/the/path", read("value", parts, variables))
+    end)
+
     it("of an unknown kind asks for an upgrade", function()
         assert.error_matches(function()
             keys.compile({ source = "moon" })

@@ -44,7 +44,10 @@ function Dict:replace(key, value)
     return self:live(key) ~= nil and self:safe_set(key, value)
 end
 
-function Dict:incr(key, by)
+function Dict:incr(key, by, from, ttl)
+    if from then
+        self:safe_add(key, from, ttl)
+    end
     local item = self:live(key)
     if not item then
         return nil, "not found"
