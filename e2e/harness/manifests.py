@@ -98,6 +98,20 @@ def tls_secret(name, files, ns=NAMESPACE):
     return manifest("v1", "Secret", name, ns, type="kubernetes.io/tls", data=data)
 
 
+def opaque_secret(name, data, ns=NAMESPACE):
+    encoded = {key: base64.b64encode(text.encode()).decode() for key, text in data.items()}
+    return manifest("v1", "Secret", name, ns, data=encoded)
+
+
+def configmap(name, data, ns=NAMESPACE):
+    return manifest("v1", "ConfigMap", name, ns, data=data)
+
+
+def nginx(**annotations):
+    """Those of ingress-nginx, with "_" for "-"."""
+    return {NGINX + key.replace("_", "-"): value for key, value in annotations.items()}
+
+
 def flow_policy(name, ns=NAMESPACE, **spec):
     return manifest("fairkeel.io/v1alpha1", "FlowPolicy", name, ns, spec=spec)
 

@@ -12,7 +12,7 @@ from e2e.harness.waiting import settles, until
 NAMESPACES = ("team-a", "team-b")
 
 _RBAC = "rbac.authorization.k8s.io"
-_READ = ["ingresses", "ingressclasses", "services", "endpointslices", "secrets"]
+_READ = ["ingresses", "ingressclasses", "services", "endpointslices", "secrets", "configmaps"]
 _CUSTOM = ["flowpolicies", "budgets"]
 _RIGHTS = [
     (["list", "watch"], _READ + _CUSTOM),

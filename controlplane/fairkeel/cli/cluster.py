@@ -1,6 +1,5 @@
 """The flags that choose between a file and a cluster, and those that describe the cluster."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,14 @@ from fairkeel.cli.problems import print_problems
 from fairkeel.cli.values import Parsed
 from fairkeel.model.address import parse_host, split_port
 from fairkeel.model.problem import quoted
-from fairkeel.sources.kubernetes.objects import Key
+from fairkeel.sources.kubernetes.objects import NAME, Key
 from fairkeel.sources.kubernetes.options import Options
 
-_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _OPTIONS = (
     "ingress_class",
+    "also_serve_classes",
+    "configmap",
+    "default_backend_service",
     "publish_addresses",
     "publish_service",
     "default_certificate",
@@ -29,7 +30,7 @@ _OPTIONS = (
 
 
 def _parse_name(text: str) -> str:
-    if not _NAME.fullmatch(text):
+    if not NAME.fullmatch(text):
         raise ValueError(f"{quoted(text)} is not the name of a Kubernetes object")
     return text
 
@@ -66,6 +67,23 @@ _FLAGS: list[Callable[[Any], Any]] = [
         type=Parsed("NAME", _parse_name),
         default=Options.ingress_class,
         help="The class of the Ingresses to serve.",
+    ),
+    flag(
+        "--also-serve-class",
+        "also_serve_classes",
+        type=Parsed("NAME", _parse_name),
+        multiple=True,
+        help="Another controller's class to serve, without writing its status. Repeatable.",
+    ),
+    flag(
+        "--configmap",
+        type=_reference("ConfigMap"),
+        help="The ConfigMap of ingress-nginx, whose settings every Ingress inherits.",
+    ),
+    flag(
+        "--default-backend-service",
+        type=_reference("Service"),
+        help="A Service for error pages, and for requests that match no rule.",
     ),
     flag(
         "--publish-address",

@@ -12,8 +12,9 @@ from fairkeel.reconcile.feedback import Feedback
 from fairkeel.reconcile.queue import Queue
 from fairkeel.sources.file import Loaded
 from fairkeel.sources.kubernetes.api import Api
-from fairkeel.sources.kubernetes.kinds import KINDS, Kind
-from fairkeel.sources.kubernetes.objects import Key, Object
+from fairkeel.sources.kubernetes.fetcher import Fetcher
+from fairkeel.sources.kubernetes.kinds import WATCHED, Kind
+from fairkeel.sources.kubernetes.objects import Key, Object, Secret
 from fairkeel.sources.kubernetes.options import Options
 from fairkeel.sources.kubernetes.translation import Translation
 from fairkeel.sources.kubernetes.watch import Pace, Watcher
@@ -36,16 +37,18 @@ class Controller:
     def __init__(self, api: Api, options: Options) -> None:
         self._translation = Translation(options)
         self._feedback = Feedback(api, options, self._translation)
-        self._watchers = [Watcher(api, kind, self, Pace()) for kind in KINDS.values()]
+        self._watchers = [Watcher(api, kind, self, Pace()) for kind in WATCHED]
         self._queue: Queue[Key] = Queue()
         self._latest: dict[Key, Object | None] = {}  # of the keys in the queue
-        self._unlisted = set(KINDS)
+        self._unlisted = {kind.name for kind in WATCHED}
         self._faults: dict[str, str] = {}
         self._news = asyncio.Event()
+        self._fetcher = Fetcher(api, self._news.set)
 
     async def run(self, is_publisher: Callable[[], bool]) -> None:
         """Watches, and writes status and Events, until cancelled."""
-        await asyncio.gather(*(it.run() for it in self._watchers), self._feedback.run(is_publisher))
+        watches = (it.run() for it in self._watchers)
+        await asyncio.gather(*watches, self._fetcher.run(), self._feedback.run(is_publisher))
 
     def changed(self, key: Key, found: Object | None, *, is_listed: bool) -> None:
         # Services too, so that a route to a new one does not overtake it.
@@ -64,7 +67,7 @@ class Controller:
         self._news.set()
 
     async def updates(self) -> AsyncIterator[Loaded]:
-        """None has a configuration until that holds every kind's first list."""
+        """None has a configuration until that holds every kind's first list, and all it names."""
         is_first = True
         while await self._news.wait():
             self._news.clear()
@@ -72,8 +75,12 @@ class Controller:
                 yield Loaded(None, (*self._fault_problems(), WAITING))
                 continue
             started = time.monotonic()
-            self._work(len(self._queue) if is_first else BATCH)
+            await self._work(len(self._queue) if is_first else BATCH)
             problems = (*self._fault_problems(), *self._translation.notebook.problems())
+            is_known = self._translation.ingresses.inheritance.is_known
+            if is_first and not (is_known and self._fetcher.has_all):
+                yield Loaded(None, problems)
+                continue
             if is_first:
                 is_first = False
                 log.info("read %d objects from the cluster", len(self._translation.objects))
@@ -86,19 +93,39 @@ class Controller:
             gap_s = LEAST_GAP_S + GAP_PER_BACKEND_S * len(self._translation.config.backends)
             await asyncio.sleep(max(started + min(gap_s, MOST_GAP_S) - time.monotonic(), 0.01))
 
-    def _work(self, most: int) -> None:
-        touched = set()
+    async def _work(self, most: int) -> None:
+        touched = await self._fetch()  # First, as --configmap bears on every Ingress.
         for _ in range(most):
             if (key := self._queue.take()) is None:
                 break
-            self._translation.put(key, self._latest.pop(key))
+            found = self._latest.pop(key)
+            self._translation.put(key, found)
+            if not found:  # A TLS Secret may have been replaced by one of another type.
+                self._fetcher.changed(key, None, is_listed=False)
             self._queue.done(key)
             touched.add(key)
-        self._feedback.review(touched | self._translation.settle())
+        touched |= self._translation.settle()
+        # So that a route is not closed for a Secret that is only still to be fetched.
+        if fetched := await self._fetch():
+            touched |= fetched | self._translation.settle()
+        self._feedback.review(touched)
+
+    async def _fetch(self) -> set[Key]:
+        translation, touched = self._translation, set()
+        for _ in range(2):  # --configmap names others
+            fetched = await self._fetcher.fetch(translation.ingresses.referenced())
+            for key, found in fetched.items():
+                held = translation.get(key, Secret)
+                if not (held and held.is_tls):
+                    translation.put(key, found)
+                    touched.add(key)
+            if not fetched:
+                break
+        return touched
 
     def _fault_problems(self) -> list[Problem]:
         kinds: dict[str, list[str]] = {}
-        for plural, fault in sorted(self._faults.items()):
+        for plural, fault in sorted((self._fetcher.faults | self._faults).items()):
             kinds.setdefault(fault, []).append(plural)
         return [
             replace(WAITING, severity="error", message=f"cannot follow {', '.join(names)}: {fault}")

@@ -11,8 +11,8 @@ metadata:
   labels: {{- include "fairkeel.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
-  # Only TLS Secrets are listed, but RBAC cannot say so.
-  - {apiGroups: [""], resources: [services, secrets], verbs: [list, watch]}
+  # Only TLS Secrets, and what an Ingress or --configmap names, are read, but RBAC cannot say so.
+  - {apiGroups: [""], resources: [services, secrets, configmaps], verbs: [list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
   - {apiGroups: [fairkeel.io], resources: [flowpolicies, budgets], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [patch]}

@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 from kubernetes_asyncio import config
@@ -23,6 +23,15 @@ _DEEPEST = 100
 _TOKENS = re.compile(rb'"(?:[^"\\]|\\.)*+"|[\[\]{}]|[^"\[\]{}]+')
 
 Query = Mapping[str, object]
+
+
+class _Call(NamedTuple):
+    method: str
+    path: str
+    query: Query | None
+    body: Manifest | None
+    form: str
+    silence_s: float
 
 
 class ApiError(Exception):
@@ -56,15 +65,23 @@ class Api:
             await self._transport.close()
 
     async def call(
-        self, method: str, path: str, query: Query | None = None, body: Manifest | None = None
+        self,
+        method: str,
+        path: str,
+        query: Query | None = None,
+        body: Manifest | None = None,
+        form: str = "",
     ) -> Manifest:
-        async with self._request(method, path, query, body, ANSWER_TIMEOUT_S) as response:
+        """`form` is a kind of meta.k8s.io, as which the server is to give its answer."""
+        async with self._request(
+            _Call(method, path, query, body, form, ANSWER_TIMEOUT_S)
+        ) as response:
             return decode(await response.read())
 
     async def stream(
-        self, path: str, query: Query, silence_s: float
+        self, path: str, query: Query, silence_s: float, form: str = ""
     ) -> AsyncGenerator[Manifest, None]:
-        async with self._request("GET", path, query, None, silence_s) as response:
+        async with self._request(_Call("GET", path, query, None, form, silence_s)) as response:
             rest = b""
             async for chunk in response.content.iter_any():
                 *lines, rest = (rest + chunk).split(b"\n")
@@ -72,11 +89,9 @@ class Api:
                     yield decode(line)
 
     @asynccontextmanager
-    async def _request(
-        self, method: str, path: str, query: Query | None, body: Manifest | None, silence_s: float
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    async def _request(self, call: _Call) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
-            async with await self._send(method, path, query, body, silence_s) as response:
+            async with await self._send(call) as response:
                 if response.status == 401:  # The token may have been replaced where it came from.
                     self._configuration = await self._credentials()
                 if not response.ok:
@@ -87,11 +102,12 @@ class Api:
         except (aiohttp.ClientError, OSError, config.ConfigException) as error:
             raise ApiError(f"no answer from {self._configuration.host} ({_why(error)})") from None
 
-    async def _send(
-        self, method: str, path: str, query: Query | None, body: Manifest | None, silence_s: float
-    ) -> aiohttp.ClientResponse:
+    async def _send(self, call: _Call) -> aiohttp.ClientResponse:
+        method, path, query, body, form, silence_s = call
         kind = "merge-patch+json" if method == "PATCH" else "json"
         headers = {"Content-Type": f"application/{kind}", "User-Agent": "fairkeel"}
+        if form:
+            headers["Accept"] = f"application/json;as={form};g=meta.k8s.io;v=v1"
         # In a pod, this reads the token again each minute.
         if token := await self._configuration.get_api_key_with_prefix("BearerToken"):
             headers["Authorization"] = token.strip()

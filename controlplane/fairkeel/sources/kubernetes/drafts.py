@@ -1,84 +1,62 @@
-"""What one Ingress asks for, host by host, before any other object is considered."""
+"""What one Ingress asks for, host by host, before any other Ingress is considered."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from enum import IntEnum
-from typing import NamedTuple
 
-from fairkeel.model.config import ANY_HOST, PathType, Route
+from fairkeel.model.config import ANY_HOST, Filter, Route
+from fairkeel.model.derived import derived_routes, parse_app_root, twin_of
 from fairkeel.model.field import Field, Report
+from fairkeel.model.filters.chain import closed
+from fairkeel.model.filters.rewrite import check_groups
 from fairkeel.model.matching import parse_route_host
-from fairkeel.model.problem import quoted
-from fairkeel.model.routes import build_route
+from fairkeel.sources.kubernetes.annotated import Annotated
+from fairkeel.sources.kubernetes.annotations import NGINX
+from fairkeel.sources.kubernetes.claims import Canary, Claim, Rank, Stake, Use, Wish
+from fairkeel.sources.kubernetes.fields import joined
 from fairkeel.sources.kubernetes.notes import Note
-from fairkeel.sources.kubernetes.objects import Age, Ingress, IngressPath, Key, Target, TlsEntry
-from fairkeel.sources.kubernetes.settings import Annotated, Settings
-from fairkeel.sources.yaml_tree import MAX_VALUE_LENGTH
+from fairkeel.sources.kubernetes.objects import Ingress, IngressPath, Target, TlsEntry
+from fairkeel.sources.kubernetes.paths import Match, matches_of
+from fairkeel.sources.kubernetes.settings import Settings
 
-_PATTERN_START = re.compile(r"\.?[*+?]|[(\[{|$\\]")
-_SEGMENT_END = ("(/|$)", "($|/)", "$")
-_SURELY_PATTERN = re.compile(r"\.[*+]|[(\[|\\]|\$$")
 # Both are products of two lists, so a small Ingress could otherwise fill every proxy's memory.
 MOST_COPIED_PATHS, MOST_TLS_PAIRS = 1_000, 20_000
 
-
-class Rank(IntEnum):
-    """A lower one wins, whatever the Ingresses' ages."""
-
-    RULE = 0
-    FALLBACK = 1  # for a host that the Ingress names; any host, if it has no rules
-    LAST_RESORT = 2  # for any host, from an Ingress that has rules
-
-
-class Claim(NamedTuple):
-    rank: Rank
-    age: Age
-    ingress: Key
-    host: str
-    path: str
-    path_type: PathType
-    field: str
-    target: Target
-    settings: Settings | None  # None closes the route: it gets 503
-
-    @property
-    def upstream(self) -> Key:
-        """Its Service or, for a closed route, its Ingress."""
-        if self.settings and self.target.service:
-            return Key("Service", self.ingress.namespace, self.target.service)
-        return self.ingress
-
-
-class Stake(NamedTuple):
-    """One Ingress's interest in one host."""
-
-    age: Age
-    ingress: Key
-    is_named: bool  # otherwise it has only a last resort there
-    claims: tuple[Claim, ...]
-    tls: tuple[TlsEntry, ...]  # the closest match first
+_ROOT = Match("/", "Prefix")
 
 
 @dataclass(frozen=True, slots=True)
 class Draft:
     uid: str
     stakes: Mapping[str, Stake]
-    settings: Settings | None
+    settings: Settings | None  # None closes it
     notes: tuple[Note, ...]
-    is_withheld: bool  # no earlier version may stand in for it
+    fault: str | None  # why it is closed, if no earlier version may stand in
+    guards: tuple[Filter, ...]
+    is_canary: bool
 
-    def closed(self) -> "Draft":
+    def closed(self, reason: str) -> "Draft":
         """Its routes stay, or their requests would go on to a wider route with no such guard."""
         stakes = {}
         for host, stake in self.stakes.items():
-            if stake.is_named:
-                claims = (it for it in stake.claims if it.rank != Rank.LAST_RESORT)
-                stakes[host] = stake._replace(
-                    claims=tuple(claim._replace(settings=None) for claim in claims)
-                )
+            claims = tuple(it.closed(reason) for it in stake.claims if it.rank != Rank.LAST_RESORT)
+            if stake.is_named or stake.wish or claims:
+                stakes[host] = stake._replace(claims=claims, app_root=())
         return replace(self, stakes=stakes, settings=None)
+
+    def covers(self, other: "Draft") -> bool:
+        """Whether it guards all that `other` does, and alike."""
+        if other.fault or other.is_canary or self.is_canary or self.guards != other.guards:
+            return False
+        return other._guarded() <= self._guarded()
+
+    def _guarded(self) -> set[object]:
+        return {
+            place
+            for host, stake in self.stakes.items()
+            if stake.is_guarded
+            for place in (host, *((host, it.path, it.path_type, it.is_raw) for it in stake.claims))
+        }
 
 
 def wildcard_of(host: str) -> str | None:
@@ -87,10 +65,12 @@ def wildcard_of(host: str) -> str | None:
 
 
 def draft_of(ingress: Ingress, annotated: Annotated) -> Draft:
-    drafter = _Drafter(ingress, annotated)
-    stakes = {} if annotated.is_canary else drafter.stakes()
-    is_withheld = annotated.is_protected or annotated.is_canary
-    return Draft(ingress.uid, stakes, annotated.settings, tuple(drafter.notes), is_withheld)
+    drafter, is_canary = _Drafter(ingress, annotated), annotated.reading.canary is not None
+    stakes = drafter.canary_stakes() if is_canary else drafter.stakes()
+    settings, notes = None if annotated.closed else annotated.settings, tuple(drafter.notes)
+    return Draft(
+        ingress.uid, stakes, settings, notes, annotated.closed, annotated.guards, is_canary
+    )
 
 
 class _Drafter:
@@ -98,18 +78,27 @@ class _Drafter:
         self.notes = list(annotated.notes)
         self._ingress = ingress
         self._annotated = annotated
+        self._reading = annotated.reading
+        self._redirects = bool(annotated.fields.get("redirect"))
         self._claims: dict[str, list[Claim]] = {}
 
     def stakes(self) -> dict[str, Stake]:
-        ingress = self._ingress
+        ingress, annotated = self._ingress, self._annotated
         for rule in ingress.rules:
             if (host := self._host(rule.host, f"{rule.field}.host")) is not None:
                 claims = self._claims.setdefault(host, [])
                 claims += (claim for path in rule.paths for claim in self._rule(host, path))
-        tls = self._tls()
-        named = {*self._claims, *tls} if ingress.rules else {ANY_HOST, *tls}
-        if ingress.default:
+                if not rule.paths and not ingress.default and self._redirects:
+                    source = _whole(Target(rule.field, None, None))
+                    claims.append(self._claim(Rank.FALLBACK, host, _ROOT, source))
+        ruled, tls, wishes = set(self._claims), self._tls(), self._wishes()
+        named = {*ruled, *tls} if ingress.rules else {ANY_HOST, *tls}
+        if ingress.key.kind != "Ingress" and ingress.default:
+            named, source = set(), _whole(ingress.default)
+            self._claims[ANY_HOST] = [self._claim(Rank.FLAG, ANY_HOST, _ROOT, source)]
+        elif ingress.default:
             self._fall_back(ingress.default)
+        client_check = self._client_check()
         return {
             host: Stake(
                 ingress.age,
@@ -117,8 +106,35 @@ class _Drafter:
                 host in named,
                 tuple(self._claims.get(host, ())),
                 tuple(tls.get(host, ())),
+                wish=wishes.get(host),
+                app_root=self._app_root(host) if host in ruled else (),
+                client_check=client_check if host and host in ruled else None,
+                is_regex=self._reading.is_regex and host in ruled,
+                is_guarded=annotated.is_guarded,
             )
-            for host in (*self._claims, *tls)
+            for host in (*self._claims, *tls, *wishes)
+        }
+
+    def canary_stakes(self) -> dict[str, Stake]:
+        ingress, sources = self._ingress, defaultdict[str, list[IngressPath]](list)
+        for rule in ingress.rules:
+            if (host := self._host(rule.host, f"{rule.field}.host")) is not None:
+                sources[host] += rule.paths
+        if ingress.default:
+            for host in {*sources, ANY_HOST}:
+                sources[host].append(_whole(ingress.default))
+        split = self._reading.canary or {}
+        return {
+            host: Stake(
+                ingress.age,
+                ingress.key,
+                canaries=tuple(
+                    Canary(use, it, split, is_expected=bool(it.path or not ingress.rules))
+                    for it in paths
+                    if (use := self._use(it.target))
+                ),
+            )
+            for host, paths in sources.items()
         }
 
     def _host(self, text: str, field: str) -> str | None:
@@ -128,32 +144,13 @@ class _Drafter:
             self.notes.append(Note("error", "InvalidHost", field, str(error)))
             return None
 
-    def _rule(self, host: str, path: IngressPath) -> Iterator[Claim]:
-        self._check(path.target)
-        text, report = path.path, Report()
-        field, is_cut_midway = f"{path.field}.path", False
-        if self._annotated.is_protected and (pattern := _PATTERN_START.search(text)):
-            # It was a regular expression to the controller that enforced the protection.
-            text, rest = text[: pattern.start()], text[pattern.start() :]
-            is_cut_midway = not (text.endswith("/") or rest.startswith(_SEGMENT_END))
-        path_type = "Exact" if path.path_type == "Exact" else "Prefix"
-        item = Field({"path": text, "pathType": path_type}, report)
-        if len(text) > MAX_VALUE_LENGTH:
-            item["path"].error(f"{quoted(text)} is longer than {MAX_VALUE_LENGTH:,} characters")
-        route = build_route(item, item["defaults"])
-        if not report.findings and _SURELY_PATTERN.search(text):
-            item["path"].warn("regular expressions are not supported; this matches only itself")
-        self.notes += (
-            Note(it.severity, "InvalidPath", field, it.message) for it in report.findings
-        )
-        if item.is_sound:
-            yield self._claim(Rank.RULE, replace(route, host=host), field, path.target)
-            if is_cut_midway:  # The prefix "/api/v" does not cover "/api/v1".
-                above = Route(host=host, path=route.path.rpartition("/")[0] or "/", backend="")
-                yield self._claim(Rank.RULE, above, field, path.target)
+    def _rule(self, host: str, source: IngressPath) -> Iterator[Claim]:
+        is_regex, is_guarded = self._reading.is_regex, self._annotated.is_guarded
+        for match in matches_of(source, self.notes, is_regex=is_regex, is_guarded=is_guarded):
+            claim = self._claim(Rank.RULE, host, match, source)
+            yield claim.closed(f"{source.field} is unusable") if match.is_closed else claim
 
     def _fall_back(self, default: Target) -> None:
-        self._check(default)
         rules = {host: tuple(claims) for host, claims in self._claims.items()}
         # A host's fallback would hide the Ingress's own wider rules, so the host gets copies.
         copied = [
@@ -171,21 +168,92 @@ class _Drafter:
             return
         for host, claims in copied:
             self._claims[host] += (it._replace(rank=Rank.FALLBACK, host=host) for it in claims)
+        claim = self._claim(Rank.FALLBACK, ANY_HOST, _ROOT, _whole(default))
         for host in {*rules, ANY_HOST}:
             rank = Rank.FALLBACK if host in rules or not self._ingress.rules else Rank.LAST_RESORT
-            claim = self._claim(rank, Route(host=host, backend=""), default.field, default)
-            self._claims.setdefault(host, []).append(claim)
+            self._claims.setdefault(host, []).append(claim._replace(rank=rank, host=host))
 
-    def _check(self, target: Target) -> None:
+    def _claim(self, rank: Rank, host: str, match: Match, source: IngressPath) -> Claim:
+        ingress, spare = self._ingress, None
+        use = None if self._redirects else self._use(source.target)
+        if (name := self._reading.default_backend) and (its := self._annotated.spare_settings):
+            spare = Use(
+                ingress.age, ingress.key, Target(NGINX + "default-backend", name, None), its
+            )
+        claim = Claim(
+            rank,
+            ingress.age,
+            ingress.key,
+            host,
+            match.path,
+            match.path_type,
+            source,
+            self._filters(match, source),
+            use,
+            spare,
+            is_raw=match.is_raw,
+        )
+        return claim if use or self._redirects else claim.closed("its backend is not a Service")
+
+    def _use(self, target: Target) -> Use | None:
         if not target.service:
             message = "only a Service can be a backend, not a resource"
             self.notes.append(Note("error", "UnsupportedBackend", target.field, message))
+            return None
+        settings = self._annotated.settings
+        return Use(self._ingress.age, self._ingress.key, target, settings) if settings else None
 
-    def _claim(self, rank: Rank, route: Route, field: str, target: Target) -> Claim:
-        age, key, settings = self._ingress.age, self._ingress.key, self._annotated.settings
-        return Claim(
-            rank, age, key, route.host, route.path, route.path_type, field, target, settings
-        )
+    def _filters(self, match: Match, source: IngressPath) -> tuple[Filter, ...]:
+        annotated, target = self._annotated, self._reading.rewrite_target
+        filters = annotated.filters
+        if target and source.path not in ("", target):
+            filters = annotated.rewriting
+            report, route = Report(), Route(path=match.path, path_type=match.path_type, backend="")
+            check_groups(Field(target, report), route)
+            self.notes += (
+                Note("warning", "InvalidPath", f"{source.field}.path", f"rewrite: {it.message}")
+                for it in report.findings
+                if it.severity == "warning"
+            )
+        if (pages := annotated.fields.get("errorPages")) and "backend" in pages:
+            key, backend = self._ingress.key, source.target
+            headers = {
+                "X-Namespace": key.namespace,
+                "X-Ingress-Name": key.name if key.kind == "Ingress" else "",
+                "X-Service-Name": backend.service or "",
+                "X-Service-Port": str(backend.port or ""),
+                **pages.get("headers", {}),
+            }
+            filters = joined(filters, errorPages={**pages, "headers": headers})
+        return filters
+
+    def _wishes(self) -> dict[str, Wish]:
+        reading, hosts = self._reading, [host for host in self._claims if host]
+        wishes: dict[str, Wish] = {}
+        for text in reading.aliases if hosts else ():
+            if alias := self._host(text, NGINX + "server-alias"):
+                wishes[alias] = Wish(hosts[0], NGINX + "server-alias", copies=len(reading.aliases))
+        for host in hosts if reading.www_redirect else ():
+            if twin := twin_of(host):
+                wish = Wish(host, NGINX + "from-to-www-redirect", reading.redirect_status)
+                wishes.setdefault(twin, wish)
+        return wishes
+
+    def _app_root(self, host: str) -> tuple[Route, ...]:
+        if not (text := self._reading.app_root):
+            return ()
+        route = Route(host=host, backend="", filters=self._annotated.filters)
+        try:
+            return tuple(derived_routes(route, app_root=parse_app_root(text)))
+        except ValueError as error:
+            self.notes.append(Note("warning", "InvalidAnnotation", NGINX + "app-root", str(error)))
+            return ()
+
+    def _client_check(self) -> Filter | None:
+        if not self._reading.client_ca:
+            return None
+        found = (it for it in self._annotated.filters if it.name == "clientCertificate")
+        return next(found, None) or closed(f"{self._ingress.key} has no usable client CA")[0]
 
     def _tls(self) -> dict[str, list[TlsEntry]]:
         listed = defaultdict(list)
@@ -210,3 +278,7 @@ class _Drafter:
             self.notes.append(Note("error", "TooLarge", "spec.tls", message))
             return {}
         return listed
+
+
+def _whole(target: Target) -> IngressPath:
+    return IngressPath(target.field, "", "", target)

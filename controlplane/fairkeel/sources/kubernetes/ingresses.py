@@ -1,40 +1,60 @@
 """Decides which Ingresses are ours, and which version of each is served."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from fairkeel.model.problem import quoted
-from fairkeel.sources.kubernetes.drafts import Draft, Stake, draft_of
+from fairkeel.sources.kubernetes.claims import Stake, Use
+from fairkeel.sources.kubernetes.drafts import Draft, draft_of
+from fairkeel.sources.kubernetes.inheritance import Inheritance
 from fairkeel.sources.kubernetes.limits import Limits
 from fairkeel.sources.kubernetes.links import Links
 from fairkeel.sources.kubernetes.notes import Note, Notebook, has_error
-from fairkeel.sources.kubernetes.objects import Custom, Ingress, IngressClass, Key
+from fairkeel.sources.kubernetes.objects import Custom, Ingress, IngressClass, Key, Target
 from fairkeel.sources.kubernetes.options import CONTROLLER, Options
-from fairkeel.sources.kubernetes.settings import SettingsReader
+from fairkeel.sources.kubernetes.referenced import Lookup
 
 _KEPT = Note("warning", "LastGoodVersion", "", "its last good version is still served")
 _CLOSED = Note("error", "Closed", "", "it is not served: its routes answer 503")
 
 
 class Ingresses:
-    def __init__(self, options: Options, notebook: Notebook) -> None:
+    def __init__(self, options: Options, notebook: Notebook, lookup: Lookup) -> None:
         self.limits = Limits()
         self.limits_changed = False  # for its reader to clear
+        self.inheritance = Inheritance(options, notebook, lookup)
         self._class_name = options.ingress_class
-        self._reader = SettingsReader(options.defaults)
         self._notebook = notebook
-        self._classes: set[str | None] = {self._class_name}  # None: those that name no class
+        # For each IngressClass, the classes that are served through it. None is for no class.
+        self._classes: dict[str, set[str | None]] = {
+            name: {name} for name in (options.ingress_class, *options.also_serve_classes)
+        }
         self._all: dict[Key, Ingress] = {}
-        self._drafts: dict[Key, Draft] = {}  # of those that are ours
+        self._drafts: dict[Key, Draft] = {}  # of those that are served
         self._good: dict[Key, Draft] = {}
         self._served: dict[Key, Mapping[str, Stake]] = {}
         self._asks: Links[Key, Key] = Links()
         self._runs_under: Links[Key, Key] = Links()
+        self._names: Links[Key, Key] = Links()  # Secrets and ConfigMaps
         self._to_read: set[Key] = set()
         self._to_choose: set[Key] = set()
         self._to_release: set[Key] = set()
+        self._catch_all = _catch_all(options)
+        if self._catch_all:
+            self.put(self._catch_all.key, self._catch_all)
 
     def is_ours(self, key: Key) -> bool:
-        return key in self._drafts
+        """As opposed to another controller's, which may be served here too."""
+        own = self._classes[self._class_name]
+        return key in self._drafts and self._all[key].class_name in own
+
+    def referenced(self) -> Set[Key]:
+        """The Secrets and ConfigMaps whose content is needed, those for `spec.tls` aside."""
+        return {*self._names.targets(), *self.inheritance.needs}
+
+    def standing_use(self) -> Use | None:
+        """Error pages need --default-backend-service even where it has lost its route."""
+        it, settings = self._catch_all, self.inheritance.reader.plain.settings
+        return Use(it.age, it.key, it.default, settings) if it and it.default and settings else None
 
     def stake(self, key: Key, host: str) -> Stake:
         return self._served[key][host]
@@ -51,19 +71,25 @@ class Ingresses:
 
     def put_class(self, key: Key, found: IngressClass | None) -> None:
         """By name, as installations share the controller's. It need not exist."""
-        if key.name != self._class_name:
+        if key.name not in self._classes:
             return
         classes: set[str | None] = {key.name, None} if found and found.is_default else {key.name}
         notes = []
-        if found and found.controller != CONTROLLER:
-            message = f"is {quoted(found.controller)}, not {quoted(CONTROLLER)}; nothing is served"
+        own = found if key.name == self._class_name else None
+        if own and own.controller != CONTROLLER:
+            message = f"is {quoted(own.controller)}, not {quoted(CONTROLLER)}; nothing is served"
             classes, notes = set(), [Note("error", "OtherController", "spec.controller", message)]
-        elif found and found.has_parameters:
+        elif own and own.has_parameters:
             message = "not supported, and has no effect"
             notes = [Note("warning", "UnsupportedParameters", "spec.parameters", message)]
         self._notebook.write(key, {key: notes})
-        moved, self._classes = classes ^ self._classes, classes
+        moved, self._classes[key.name] = classes ^ self._classes[key.name], classes
         self._to_read.update(it.key for it in self._all.values() if it.class_name in moved)
+
+    def put_referenced(self, key: Key) -> None:
+        self._to_read.update(self._names.to(key))
+        if key in self.inheritance.needs and self.inheritance.update():
+            self._to_read.update(self._drafts)
 
     def put_limit(self, key: Key, custom: Custom | None) -> None:
         self._notebook.write(key, {key: self.limits.put(key, custom)})
@@ -89,11 +115,13 @@ class Ingresses:
 
     def _read(self, key: Key) -> None:
         ingress, draft = self._all.get(key), None
-        if ingress and ingress.class_name in self._classes:
-            annotated = self._reader.read(key.namespace, ingress.annotations)
+        if ingress and any(ingress.class_name in it for it in self._classes.values()):
+            annotated = self.inheritance.reader.read(key, ingress.annotations)
             self._drafts[key] = draft = draft_of(ingress, annotated)
+            self._names.set(key, annotated.references)
         else:
             self._drafts.pop(key, None)
+            self._names.set(key, ())
         self._asks.set(key, draft.settings.limits if draft and draft.settings else ())
 
     def _choose(self, key: Key) -> Mapping[str, Stake]:
@@ -101,20 +129,32 @@ class Ingresses:
         if draft := served:
             checks = self.limits.check(key.namespace, draft.settings) if draft.settings else []
             notes = [*draft.notes, *checks]
-            if not has_error(notes):
+            if draft.settings and not has_error(notes):
                 self._good[key] = draft
             elif good and self._can_stand_in(key, good, draft):
                 self._good[key] = served = good
                 notes.append(_KEPT)
             elif not draft.settings or has_error(checks):
-                served = draft.closed()
-                notes += [_CLOSED] if served.stakes else []
-        self._notebook.write(key, {key: notes})
+                errors = (str(it) for it in notes if it.severity == "error")
+                reason = draft.fault or next(errors, "its settings are invalid")
+                served = draft.closed(f"{key}: {reason}")
+                if served.stakes:
+                    told = _CLOSED if has_error(notes) else _CLOSED._replace(field=reason)
+                    notes.append(told)
+        self._notebook.write(("ingress", key), {key: notes})
         limits = served.settings.limits if served and served.settings else ()
         self._to_release.update(self._runs_under.set(key, limits))
         return served.stakes if served else {}
 
     def _can_stand_in(self, key: Key, good: Draft, draft: Draft) -> bool:
-        if draft.is_withheld or good.uid != draft.uid or not good.settings:
+        if good.uid != draft.uid or not good.settings or not good.covers(draft):
             return False
         return not has_error(self.limits.check(key.namespace, good.settings, is_running=True))
+
+
+def _catch_all(options: Options) -> Ingress | None:
+    """--default-backend-service as an Ingress with no annotations, so with the global guards."""
+    if not (key := options.default_backend_service):
+        return None
+    target = Target("--default-backend-service", key.name, None)
+    return Ingress(key, "", "", ("", "", ""), options.ingress_class, {}, (), target, (), (), ())

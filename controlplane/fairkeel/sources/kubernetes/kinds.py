@@ -1,11 +1,13 @@
 """The kinds of object that are watched: where each is served, and how its manifest is read."""
 
+import base64
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from fairkeel.sources.kubernetes.annotations import PREFIXES
 from fairkeel.sources.kubernetes.objects import (
+    ConfigMap,
     Custom,
     EndpointSlice,
     Ingress,
@@ -32,6 +34,7 @@ _Identity = tuple[Key, str, str]
 _SERVICE_LABEL = "kubernetes.io/service-name"
 _CLASS_ANNOTATION = "kubernetes.io/ingress.class"
 _DEFAULT_CLASS_ANNOTATION = "ingressclass.kubernetes.io/is-default-class"
+_TLS_TYPE, _TLS_KEYS = "kubernetes.io/tls", ("tls.crt", "tls.key", "ca.crt", "ca.crl", "auth")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Kind:
     reader: Callable[[_Identity, Manifest], Object]
     selector: tuple[tuple[str, str], ...] = ()
     is_optional: bool = False  # its definition need not be installed
+    is_names_only: bool = False  # the server leaves out all but each object's metadata
 
     def read(self, manifest: Manifest) -> Object:
         metadata = manifest["metadata"]
@@ -134,6 +138,7 @@ def _service(identity: _Identity, manifest: Manifest) -> Service:
         external_name=external_name,
         family=(spec.get("ipFamilies") or ["IPv4"])[0],
         addresses=tuple(address for address in addresses if address and address != "None"),
+        cluster_ip=spec.get("clusterIP") or "",
     )
 
 
@@ -165,8 +170,17 @@ def _members(manifest: Manifest) -> Iterator[Member]:
 
 
 def _secret(identity: _Identity, manifest: Manifest) -> Secret:
+    data = {name: it or "" for name, it in _part(manifest, "data").items()}
+    for name, text in _part(manifest, "stringData").items():  # only before it is applied
+        data[name] = base64.b64encode(str(text).encode(errors="replace")).decode()
+    if is_tls := manifest.get("type") == _TLS_TYPE:
+        data = {name: it for name, it in data.items() if name in _TLS_KEYS}
+    return Secret(*identity, is_tls, data)
+
+
+def _configmap(identity: _Identity, manifest: Manifest) -> ConfigMap:
     data = _part(manifest, "data")
-    return Secret(*identity, data.get("tls.crt") or "", data.get("tls.key") or "")
+    return ConfigMap(*identity, {name: "" if it is None else str(it) for name, it in data.items()})
 
 
 def _custom(identity: _Identity, manifest: Manifest) -> Custom:
@@ -187,7 +201,7 @@ def _is_within_bounds(value: object, depth: int) -> bool:
 
 _NETWORKING, _OURS = "networking.k8s.io/v1", "fairkeel.io/v1alpha1"
 _WITH_SERVICE = (("labelSelector", _SERVICE_LABEL),)
-_ONLY_TLS = (("fieldSelector", "type=kubernetes.io/tls"),)
+_ONLY_TLS = (("fieldSelector", f"type={_TLS_TYPE}"),)
 
 KINDS = {
     kind.name: kind
@@ -199,7 +213,11 @@ KINDS = {
             "EndpointSlice", "discovery.k8s.io/v1", "endpointslices", _endpoint_slice, _WITH_SERVICE
         ),
         Kind("Secret", "v1", "secrets", _secret, _ONLY_TLS),
+        Kind("ConfigMap", "v1", "configmaps", _configmap),
         Kind("FlowPolicy", _OURS, "flowpolicies", _custom, is_optional=True),
         Kind("Budget", _OURS, "budgets", _custom, is_optional=True),
     )
 }
+# Of other Secrets and of ConfigMaps, only those that something names are fetched.
+WATCHED = [kind for kind in KINDS.values() if kind.name != "ConfigMap"]
+FETCHED = {"Secret": (f"type!={_TLS_TYPE}",), "ConfigMap": ()}  # with their field selectors

@@ -25,5 +25,8 @@ class Links(Generic[A, B]):
             self._backward.setdefault(target, set()).add(source)
         return old
 
+    def targets(self) -> Set[B]:
+        return self._backward.keys()
+
     def to(self, target: B) -> Set[A]:
         return self._backward.get(target, frozenset())

@@ -2,6 +2,8 @@
 
 import hashlib
 
+from fairkeel.sources.kubernetes.objects import Key
+
 _LONGEST = 128
 
 
@@ -12,3 +14,8 @@ def name_of(*parts: object) -> str:
         return name
     suffix = "_" + hashlib.sha256(name.encode()).hexdigest()[:16]
     return name[: _LONGEST - len(suffix)] + suffix
+
+
+def spare_name(service: Key) -> str:
+    """Of the backend that a Service is as a default backend, at its first port."""
+    return name_of(service.namespace, f"{service.name}_default")

@@ -1,5 +1,6 @@
 """What is kept of Kubernetes objects: only the fields that are used, since there are thousands."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -7,11 +8,18 @@ from typing import Any, NamedTuple
 Manifest = dict[str, Any]
 Age = tuple[str, str, str]  # sorts the oldest first
 
+NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
+
 
 class Key(NamedTuple):
     kind: str
     namespace: str  # "" for a cluster-wide object
     name: str
+
+    @property
+    def is_possible(self) -> bool:
+        """For a namespaced object. If not, it must not go into a URL."""
+        return bool(NAME.fullmatch(self.namespace) and NAME.fullmatch(self.name))
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
@@ -32,7 +40,7 @@ class Target:
 
     field: str
     service: str | None  # None for a resource
-    port: int | str
+    port: int | str | None  # None for the first
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +98,7 @@ class Service(Object):
     external_name: str | None
     family: str  # the primary one: IPv4 or IPv6
     addresses: tuple[str, ...]  # at which clients reach it
+    cluster_ip: str  # "None" if it is headless
 
 
 class Member(NamedTuple):
@@ -108,8 +117,13 @@ class EndpointSlice(Object):
 
 @dataclass(frozen=True, slots=True)
 class Secret(Object):
-    chain: str = field(repr=False)  # in base64
-    private_key: str = field(repr=False)
+    is_tls: bool
+    data: Mapping[str, str] = field(repr=False)  # in base64
+
+
+@dataclass(frozen=True, slots=True)
+class ConfigMap(Object):
+    data: Mapping[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)

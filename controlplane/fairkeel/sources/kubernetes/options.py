@@ -12,9 +12,12 @@ CONTROLLER = "fairkeel.io/ingress-controller"
 @dataclass(frozen=True, kw_only=True)
 class Options:
     ingress_class: str = "fairkeel"
+    also_serve_classes: tuple[str, ...] = ()
     publish_addresses: tuple[str, ...] = ()
     publish_service: Key | None = None
     default_certificate: Key | None = None
+    default_backend_service: Key | None = None
+    configmap: Key | None = None
     exclusive_hosts: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict)  # a valid `defaults` section
 

@@ -22,7 +22,7 @@ class Secrets:
 
     def put(self, key: Key, secret: Secret | None) -> None:
         old = self._slots.pop(key, None)
-        if secret:
+        if secret and secret.is_tls:
             self._slots[key] = _Slot(secret, old.certificate if old else None)
 
     def find(self, key: Key) -> tuple[Certificate | None, str]:
@@ -33,7 +33,7 @@ class Secrets:
         if secret := slot.unread:
             slot.unread = None
             try:
-                texts = base64.b64decode(secret.chain), base64.b64decode(secret.private_key)
+                texts = (base64.b64decode(secret.data.get(it, "")) for it in ("tls.crt", "tls.key"))
                 slot.certificate = parse_certificate(*texts)
             except ValueError as error:
                 kept = "; its last good certificate is still served" if slot.certificate else ""

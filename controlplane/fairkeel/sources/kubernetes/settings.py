@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 from fairkeel.model.backends import build_backends
 from fairkeel.model.config import Backend
-from fairkeel.model.field import Field, Report, format_path
+from fairkeel.model.field import Field, FieldPath, Report, format_path
+from fairkeel.model.filters.chain import build_filters
+from fairkeel.model.filters.context import Context
 from fairkeel.model.problem import Problem
 from fairkeel.model.schema import check_schema
-from fairkeel.sources.kubernetes.annotations import annotation_at, read_annotations
+from fairkeel.sources.kubernetes.annotations import OURS, Reading, annotation_at
 from fairkeel.sources.kubernetes.names import name_of
 from fairkeel.sources.kubernetes.notes import Note, has_error
 from fairkeel.sources.kubernetes.objects import Key
@@ -20,6 +21,7 @@ _NO_DEFAULT = {
     "pathType": "every path of an Ingress has its own type",
     "flowPolicy": "a FlowPolicy belongs to a namespace; annotate each Ingress",
 }
+_BALANCING = {"algorithm", "hashBy", "loadBound"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,64 +30,65 @@ class Settings:
     has_protocol: bool  # of its own, which then overrules a port's appProtocol
     policy: Key | None
     budgets: tuple[Key, ...]
+    uses_cluster_ip: bool
 
     @property
     def limits(self) -> tuple[Key, ...]:
         return (self.policy, *self.budgets) if self.policy else self.budgets
 
+    def within(self, namespace: str) -> "Settings":
+        if not self.policy:
+            return self
+        backend = replace(self.backend, flow_policy=name_of(namespace, self.policy.name))
+        return replace(self, backend=backend, policy=self.policy._replace(namespace=namespace))
 
-@dataclass(frozen=True, slots=True)
-class Annotated:
-    settings: Settings | None  # None after an error
-    notes: tuple[Note, ...]
-    is_protected: bool
-    is_canary: bool
-
-
-class SettingsReader:
-    def __init__(self, defaults: Mapping[str, Any]) -> None:
-        self._defaults = dict(defaults)
-        # The schema takes most of the time that an Ingress costs, and many are annotated alike.
-        self._cached = lru_cache(maxsize=512)(self._read)
-
-    def read(self, namespace: str, annotations: Mapping[str, str]) -> Annotated:
-        annotated = self._cached(frozenset(annotations.items()))
-        settings = annotated.settings
-        if not (settings and settings.policy):
-            return annotated
-        policy = settings.policy._replace(namespace=namespace)
-        backend = replace(settings.backend, flow_policy=name_of(namespace, policy.name))
-        return replace(annotated, settings=replace(settings, backend=backend, policy=policy))
-
-    def _read(self, items: frozenset[tuple[str, str]]) -> Annotated:
-        annotations = dict(items)
-        reading, report = read_annotations(annotations), Report()
-        backend = _build(reading.backend, self._defaults, report)
-        notes = reading.notes + [
-            Note(
-                it.severity,
-                "InvalidAnnotation",
-                annotation_at(it.path[2:], annotations),
-                it.message,
-            )
-            for it in report.findings
-            if it.path[0] == "backends"
-        ]
-        if (
-            "allocation" in reading.backend
-            and "uses" not in reading.backend
-            and not has_error(notes)
-        ):
-            field = annotation_at(("allocation",), annotations)
-            notes.append(Note("error", "InvalidAnnotation", field, 'needs "fairkeel.io/uses"'))
-        settings = Settings(
-            backend=replace(backend, uses={name_of(k): cost for k, cost in backend.uses.items()}),
-            has_protocol="protocol" in reading.backend,
-            policy=Key("FlowPolicy", "", backend.flow_policy) if backend.flow_policy else None,
-            budgets=tuple(Key("Budget", "", name) for name in backend.uses),
+    def balanced_as(self, other: "Settings") -> "Settings":
+        its = other.backend
+        backend = replace(
+            self.backend, algorithm=its.algorithm, hash_by=its.hash_by, load_bound=its.load_bound
         )
-        usable = None if has_error(notes) else settings
-        return Annotated(usable, tuple(notes), reading.is_protected, reading.is_canary)
+        return replace(self, backend=backend)
+
+
+def origin_of(reading: Reading, *path: str | int) -> str:
+    """The annotation or ConfigMap key behind a field, else one behind the group that it is in."""
+    for length in range(len(path), min(1, len(path) - 1), -1):
+        for known, origin in reading.origins.items():
+            if known[:length] == path[:length]:
+                return origin
+    return ""
+
+
+def read_settings(
+    reading: Reading, annotations: Mapping[str, str], defaults: Mapping[str, Any]
+) -> tuple[Settings | None, list[Note]]:
+    """None after an error. As in ingress-nginx, a bad value of its own gives way to the default."""
+
+    def origin(path: FieldPath) -> str:
+        return origin_of(reading, "backend", *path) or annotation_at(path, annotations)
+
+    report, notes = Report(), []
+    backend = _build(reading.backend, defaults, report)
+    for it in (it for it in report.findings if it.path[0] == "backends"):
+        field = origin(it.path[2:])
+        severity = it.severity if field.startswith(OURS) else "warning"
+        notes.append(Note(severity, "InvalidAnnotation", field, it.message))
+    if "allocation" in reading.backend and "uses" not in reading.backend and not has_error(notes):
+        field = origin(("allocation",))
+        notes.append(Note("error", "InvalidAnnotation", field, 'needs "fairkeel.io/uses"'))
+    if has_error(notes):
+        return None, notes
+    settings = Settings(
+        backend=replace(backend, uses={name_of(k): cost for k, cost in backend.uses.items()}),
+        has_protocol="protocol" in reading.backend,
+        policy=Key("FlowPolicy", "", backend.flow_policy) if backend.flow_policy else None,
+        budgets=tuple(Key("Budget", "", name) for name in backend.uses),
+        uses_cluster_ip=reading.service_upstream,
+    )
+    if any(("backends", "it", name) in report.flawed for name in _BALANCING):
+        plain = _build({}, defaults, Report())
+        settings = settings.balanced_as(replace(settings, backend=plain))
+    return settings, notes
 
 
 def parse_defaults(text: str, source: str) -> tuple[dict[str, Any] | None, list[Problem]]:
@@ -95,11 +98,14 @@ def parse_defaults(text: str, source: str) -> tuple[dict[str, Any] | None, list[
         return None, problems
     if isinstance(tree.value, dict) and tree.value.keys() - {"version"} == {"defaults"}:
         tree = tree.children["defaults"][1]
-    report = Report()
+    report, context = Report(), Context()
     for name, why in _NO_DEFAULT.items():
         if (field := Field(tree.value, report, ("defaults",))[name]).is_given:
             field.error(f"cannot be a default with --kubernetes: {why}")
     _build({}, tree.value, report)
+    build_filters(Field(tree.value, report, ("defaults",)), (), context)
+    for field in context.references:
+        field.error("cannot be named with --kubernetes; see --default-backend-service")
     for finding in report.findings:
         path = finding.path[1 if finding.path[0] == "defaults" else 2 :]
         line, place = tree.line_of(path), format_path(path)

@@ -10,8 +10,9 @@ from operator import attrgetter
 from fairkeel.model.address import parse_address
 from fairkeel.model.config import Backend, Endpoint, Protocol, Route
 from fairkeel.model.problem import quoted
-from fairkeel.sources.kubernetes.drafts import Claim
-from fairkeel.sources.kubernetes.names import name_of
+from fairkeel.sources.kubernetes.claims import Claim, Use, UseId
+from fairkeel.sources.kubernetes.fields import joined
+from fairkeel.sources.kubernetes.names import name_of, spare_name
 from fairkeel.sources.kubernetes.notes import Note
 from fairkeel.sources.kubernetes.objects import EndpointSlice, Key, Service, ServicePort
 
@@ -39,37 +40,53 @@ class Wiring:
     """All that does not depend on EndpointSlices, which change far more often."""
 
     outlets: dict[str, Outlet] = field(default_factory=dict)  # by the backend's name
-    routes: list[Route] = field(default_factory=list)
+    names: dict[UseId, str] = field(default_factory=dict)
 
 
 def wire(
-    key: Key, service: Service | None, claims: Iterable[Claim]
+    key: Key, service: Service | None, uses: Iterable[Use]
 ) -> tuple[Wiring, Mapping[Key, Sequence[Note]]]:
     wiring = Wiring()
     notes: defaultdict[Key, list[Note]] = defaultdict(list)
     variants: defaultdict[int | str, list[str]] = defaultdict(list)
-    for claim in sorted(claims, key=attrgetter("age")):
-        if key.kind == "Ingress":
-            name, outlet = name_of(key.namespace, f"{key.name}_closed"), Outlet(_NOTHING)
+    for use in sorted(uses, key=attrgetter("age", "id")):
+        port = _port(service, use.target.port)
+        try:
+            outlet = _outlet(key, service, port, use, notes[use.ingress])
+        except ValueError as error:
+            outlet = Outlet(_NOTHING)
+            note = Note("error", "UnusableService", use.target.field, str(error))
+            notes[use.ingress].append(note)
+        if use.target.port is None:
+            name = spare_name(key)
         else:
-            port = _port(service, claim.target.port)
-            number = port.number if port else claim.target.port
-            try:
-                outlet = _outlet(key, service, port, claim, notes[claim.ingress])
-            except ValueError as error:
-                outlet = Outlet(_NOTHING)
-                note = Note("error", "UnusableService", claim.target.field, str(error))
-                notes[claim.ingress].append(note)
             # The oldest settings have the plain name, and others that of their oldest Ingress.
+            number = port.number if port else use.target.port
             names = variants[number]
             name = next((it for it in names if wiring.outlets[it] == outlet), "")
             if not name:
-                name = name_of(key.namespace, key.name, number, claim.ingress.name if names else "")
+                own = f"{use.ingress.name}_{use.main}" if use.main else use.ingress.name
+                name = name_of(key.namespace, key.name, number, own if names else "")
                 names.append(name)
-        wiring.outlets[name] = outlet
-        route = Route(host=claim.host, path=claim.path, path_type=claim.path_type, backend=name)
-        wiring.routes.append(route)
+        wiring.outlets.setdefault(name, outlet)
+        wiring.names[use.id] = name
     return wiring, notes
+
+
+def route_of(claim: Claim, wirings: Mapping[Key, Wiring]) -> Route:
+    def name(use: Use) -> str:
+        return wirings[use.service].names[use.id]
+
+    filters = claim.filters
+    if canary := claim.canary:
+        filters = joined(filters, canary={**canary.split, "backend": name(canary.use)})
+    return Route(
+        host=claim.host,
+        path=claim.path,
+        path_type=claim.path_type,
+        backend=name(claim.use) if claim.use else "",
+        filters=filters,
+    )
 
 
 def endpoints_of(port: str, family: str, slices: Iterable[EndpointSlice]) -> tuple[Endpoint, ...]:
@@ -100,11 +117,11 @@ def _endpoint(host: str, port: int) -> Endpoint | None:
     return Endpoint(address.host, port) if 0 < port < 1 << 16 else None
 
 
-def _port(service: Service | None, asked: int | str) -> ServicePort | None:
+def _port(service: Service | None, asked: int | str | None) -> ServicePort | None:
     if not service:
         return None
     for port in service.ports:
-        if asked in (port.number, port.name):
+        if asked in (port.number, port.name, None):
             return port
     if service.external_name and isinstance(asked, int):  # It need not list its ports.
         return ServicePort("", asked, asked, "")
@@ -112,20 +129,25 @@ def _port(service: Service | None, asked: int | str) -> ServicePort | None:
 
 
 def _outlet(
-    key: Key, service: Service | None, port: ServicePort | None, claim: Claim, notes: list[Note]
+    key: Key, service: Service | None, port: ServicePort | None, use: Use, notes: list[Note]
 ) -> Outlet:
     if not service:
         raise ValueError(f"there is no {key}")
     if not port:
-        raise ValueError(f"{key} has no TCP port {quoted(str(claim.target.port))}")
-    assert claim.settings, "a closed route has no Service"
-    backend = claim.settings.backend
-    if not claim.settings.has_protocol and port.app_protocol.lower() in _APP_PROTOCOLS:
+        which = "" if use.target.port is None else f" {quoted(str(use.target.port))}"
+        raise ValueError(f"{key} has no TCP port{which}")
+    backend = use.settings.backend
+    if not use.settings.has_protocol and port.app_protocol.lower() in _APP_PROTOCOLS:
         backend = replace(backend, protocol=_APP_PROTOCOLS[port.app_protocol.lower()])
         if backend.health_check.enabled and backend.protocol in ("grpc", "grpcs"):
             backend = replace(backend, health_check=replace(backend.health_check, enabled=False))
             message = f"the port of {key} speaks gRPC and health checks do not, so it gets none"
-            notes.append(Note("warning", "NoHealthCheck", claim.target.field, message))
+            notes.append(Note("warning", "NoHealthCheck", use.target.field, message))
+    if use.settings.uses_cluster_ip and service.cluster_ip == "None":
+        message = f"{key} has no cluster IP for service-upstream, so its pods are used"
+        notes.append(Note("warning", "HeadlessService", use.target.field, message))
+    elif use.settings.uses_cluster_ip and (endpoint := _endpoint(service.cluster_ip, port.number)):
+        return Outlet(replace(backend, endpoints=(endpoint,)))
     if not service.external_name:
         return Outlet(backend, port.name)
 

@@ -34,6 +34,7 @@ class Watcher:
         self._kind = kind
         self._listener = listener
         self._pace = pace
+        self._form = "PartialObjectMetadata" if kind.is_names_only else ""
         self._versions: dict[Key, str] = {}
         self._retry_s = pace.first_retry_s
 
@@ -73,7 +74,8 @@ class Watcher:
     async def _read_pages(self, listed: dict[Key, Object | None]) -> str:
         query = {**dict(self._kind.selector), "limit": self._pace.page}
         while True:
-            page = await self._api.call("GET", self._kind.path(), query)
+            form = self._form and f"{self._form}List"
+            page = await self._api.call("GET", self._kind.path(), query, form=form)
             metadata = page.get("metadata") or {}
             if "resourceVersion" not in metadata:
                 raise ApiError("the answer is not a list of objects")
@@ -94,7 +96,7 @@ class Watcher:
             "timeoutSeconds": pace.watch_s,
         }
         earliest_next = clock() + pace.first_retry_s
-        stream = self._api.stream(self._kind.path(), query, pace.watch_s + pace.grace_s)
+        stream = self._api.stream(self._kind.path(), query, pace.watch_s + pace.grace_s, self._form)
         async with aclosing(stream) as events:
             async for event in events:
                 manifest = event["object"]
