@@ -25,7 +25,7 @@ VALUES = {
         "redis": {"externalSecret": "redis"},
         "ingressClass": {"create": False},
         "service": {"type": "ClusterIP"},
-        "proxy": {"replicas": None},
+        "proxy": {"replicas": None, "proxyProtocol": True, "backendCa": {"secret": "ca"}},
         "networkPolicy": {"enabled": False},
     },
     "tuned": {
@@ -35,6 +35,10 @@ VALUES = {
         "proxy": {
             "ports": {"http": 8080, "https": 8443},
             "drainTimeoutSeconds": 2_000_000,
+            "trustedProxies": ["10.0.0.0/8", "2001:db8::"],
+            "realIpHeader": "X-Real-IP",
+            "appendForwardedFor": True,
+            "backendCa": {"configMap": "trust", "key": "bundle.pem"},
             "extraArgs": ["--max-body-size=1g"],
             "nodeSelector": {"edge": "true"},
             "tolerations": [{"key": "edge", "operator": "Exists"}],
@@ -44,6 +48,9 @@ VALUES = {
         "control": {
             "publishAddresses": ["2001:db8::", "edge.example.com"],
             "defaultCertificate": "edge/wildcard",
+            "defaultBackendService": "edge/errors",
+            "configMap": "ingress-nginx/controller",
+            "alsoServeClasses": ["nginx", "internal"],
             "exclusiveHosts": True,
         },
         "redis": {"storage": {"size": "2Gi", "className": "fast"}},
@@ -173,7 +180,8 @@ async def test_the_controller_works_under_the_charts_arguments_and_account(lab, 
     redis, stage, ns = await lab.redis("sesame"), site.stage, site.namespace
     url = redis.url.replace("//", "//:sesame@")
     await stage.apply(manifests.manifest("v1", "Secret", "redis", ns, stringData={"url": url}))
-    control = {"defaults": {"algorithm": "ewma"}, "exclusiveHosts": True}
+    await stage.apply(manifests.configmap("old", {}, ns))
+    control = {"defaults": {"algorithm": "ewma"}, "exclusiveHosts": True, "configMap": f"{ns}/old"}
     release = site.install({"redis": {"externalSecret": "redis"}, "control": control})
     published = [{"ip": "192.0.2.7"}]
     service = release.one("Service", "proxy")
@@ -228,7 +236,8 @@ async def test_the_account_may_do_nothing_more_and_only_the_controller_has_one(s
     release = site.install({})
     with_status = ["networking.k8s.io/ingresses", "fairkeel.io/flowpolicies", "fairkeel.io/budgets"]
     read = [*with_status, "networking.k8s.io/ingressclasses", "discovery.k8s.io/endpointslices"]
-    expected = {*itertools.product([*read, "/services", "/secrets"], ["list", "watch"])}
+    read += ["/services", "/secrets", "/configmaps"]
+    expected = {*itertools.product(read, ["list", "watch"])}
     expected |= {(f"{name}/status", "patch") for name in with_status}
     expected |= {("/events", "create"), ("/events", "patch")}
 
@@ -238,6 +247,29 @@ async def test_the_account_may_do_nothing_more_and_only_the_controller_has_one(s
     await settles(beyond_everyones, expected)
     for component in ("proxy", "redis"):
         assert release.pod(component)["automountServiceAccountToken"] is False
+
+
+def test_values_become_flags_and_the_backends_ca_a_file():
+    release = render(VALUES["tuned"])
+    proxy = release.container("proxy")
+    assert {
+        "--default-backend-service=edge/errors",
+        "--configmap=ingress-nginx/controller",
+        "--also-serve-class=nginx",
+        "--also-serve-class=internal",
+    } < {*release.container("control")["args"]}
+
+    [source] = release.pod("proxy")["volumes"][-1]["projected"]["sources"]
+    [item] = source["configMap"]["items"]
+    assert (source["configMap"]["name"], item["key"]) == ("trust", "bundle.pem")
+    assert {
+        "--trusted-proxy=10.0.0.0/8",
+        "--trusted-proxy=2001:db8::",
+        "--real-ip-header=X-Real-IP",
+        "--append-forwarded-for",
+        f"--backend-ca={proxy['volumeMounts'][-1]['mountPath']}/{item['path']}",
+    } < {*proxy["args"]}
+    assert "--proxy-protocol" in render(VALUES["external"]).container("proxy")["args"]
 
 
 def test_the_grace_period_outlasts_the_drain():
@@ -286,6 +318,9 @@ def test_the_default_tag_is_the_packages_version():
         ({"service": {"type": "ClusterIP", "nodePorts": {"http": 30080}}}, "nodePorts"),
         ({"ingressClass": {"create": False, "default": True}}, "ingressClass.create"),
         ({"control": {"defaultCertificate": "wildcard"}}, "defaultCertificate"),
+        ({"control": {"configMap": "controller"}}, "configMap"),
+        ({"proxy": {"appendForwardedFor": True}}, "need proxy.trustedProxies"),
+        ({"proxy": {"backendCa": {"key": "ca.crt"}}}, "either a configMap or a secret"),
     ],
 )
 def test_a_wrong_value_is_refused(values, word):

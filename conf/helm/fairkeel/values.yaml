@@ -25,6 +25,11 @@ proxy:
   ports: {http: 80, https: 443}  # of the Service and of the pods
   shutdownDelaySeconds: 15  # for load balancers to notice that a pod is leaving
   drainTimeoutSeconds: 240
+  trustedProxies: []  # CIDRs of the balancers whose word on the client's address is taken
+  realIpHeader: ""  # where they put it; by default, X-Forwarded-For
+  appendForwardedFor: false
+  proxyProtocol: false  # connections start with a PROXY protocol header
+  backendCa: {}  # {configMap: NAME} or {secret: NAME}, with a key: that is by default ca.crt
   extraArgs: []  # such as --max-body-size=1g
   resources:
     requests: {cpu: 250m, memory: 256Mi}
@@ -45,6 +50,9 @@ control:
   replicas: 2  # one publishes, and the others stand by
   publishAddresses: []  # for the Ingresses' status; by default, the Service's
   defaultCertificate: ""  # NAMESPACE/NAME of a TLS Secret
+  defaultBackendService: ""  # NAMESPACE/NAME, for error pages and requests that match no rule
+  configMap: ""  # NAMESPACE/NAME of ingress-nginx's, whose settings every Ingress inherits
+  alsoServeClasses: []  # such as nginx; their Ingresses' status is not written
   exclusiveHosts: false
   defaults: {}  # the configuration file's section of that name
   resources:

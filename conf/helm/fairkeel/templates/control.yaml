@@ -34,6 +34,15 @@ spec:
             {{- with $control.defaultCertificate }}
             - --default-certificate={{ . }}
             {{- end }}
+            {{- with $control.defaultBackendService }}
+            - --default-backend-service={{ . }}
+            {{- end }}
+            {{- with $control.configMap }}
+            - --configmap={{ . }}
+            {{- end }}
+            {{- range $control.alsoServeClasses }}
+            - --also-serve-class={{ . }}
+            {{- end }}
             {{- if $control.exclusiveHosts }}
             - --exclusive-hosts
             {{- end }}

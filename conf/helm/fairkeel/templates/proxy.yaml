@@ -3,6 +3,13 @@
 {{- if ne (list $proxy.ports.http $proxy.ports.https 10254 | toStrings | uniq | len) 3 }}
 {{- fail "proxy.ports: http and https must differ, and 10254 is the status port" }}
 {{- end }}
+{{- if and (or $proxy.realIpHeader $proxy.appendForwardedFor) (or $proxy.proxyProtocol (not $proxy.trustedProxies)) }}
+{{- fail "proxy.realIpHeader and proxy.appendForwardedFor need proxy.trustedProxies, and no proxy.proxyProtocol" }}
+{{- end }}
+{{- $ca := $proxy.backendCa | default dict }}
+{{- if and $ca (eq (empty $ca.configMap) (empty $ca.secret)) }}
+{{- fail "proxy.backendCa needs either a configMap or a secret" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "fairkeel.metadata" $it | nindent 2 }}
@@ -34,6 +41,21 @@ spec:
             - --workers={{ $proxy.workers }}
             - --shutdown-delay={{ int $proxy.shutdownDelaySeconds }}s
             - --drain-timeout={{ int $proxy.drainTimeoutSeconds }}s
+            {{- range $proxy.trustedProxies }}
+            - {{ printf "--trusted-proxy=%s" . | quote }}
+            {{- end }}
+            {{- with $proxy.realIpHeader }}
+            - --real-ip-header={{ . }}
+            {{- end }}
+            {{- if $proxy.appendForwardedFor }}
+            - --append-forwarded-for
+            {{- end }}
+            {{- if $proxy.proxyProtocol }}
+            - --proxy-protocol
+            {{- end }}
+            {{- if $ca }}
+            - --backend-ca=/etc/fairkeel/backend-ca.crt
+            {{- end }}
             {{- range $proxy.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -56,8 +78,19 @@ spec:
             timeoutSeconds: 2
           volumeMounts:
             - {name: state, mountPath: /var/lib/fairkeel}
+            {{- if $ca }}
+            - {name: backend-ca, mountPath: /etc/fairkeel, readOnly: true}
+            {{- end }}
       volumes:
         - {name: state, emptyDir: {}}
+        {{- if $ca }}
+        - name: backend-ca
+          projected:
+            sources:
+              - {{ $ca.secret | empty | ternary "configMap" "secret" }}:
+                  name: {{ $ca.secret | default $ca.configMap | quote }}
+                  items: [{key: {{ $ca.key | default "ca.crt" | quote }}, path: backend-ca.crt}]
+        {{- end }}
 ---
 {{- $service := .Values.service }}
 {{- if and $service.nodePorts (eq $service.type "ClusterIP") }}

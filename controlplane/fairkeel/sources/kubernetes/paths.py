@@ -49,7 +49,7 @@ def matches_of(
         notes.append(Note("warning", "InvalidPath", field, message))
     if match:
         is_raw = source.path_type == "ImplementationSpecific" and match.path_type == "Prefix"
-        yield match._replace(is_raw=is_raw and not text.endswith("/"))
+        yield match._replace(is_raw=is_raw and not (is_doubtful or text.endswith("/")))
     # ingress-nginx may have guarded all that this matches, which must not reach a wider route.
     if is_guarded and (is_doubtful or not match) and (cover := _cover(text)):
         message = f"it is guarded, so what {quoted(cover.path)} matches gets 503"
