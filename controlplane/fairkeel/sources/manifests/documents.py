@@ -115,7 +115,7 @@ def _explain(error: yaml.MarkedYAMLError, content: bytes) -> UnreadableError:
 
 class _Composer:
     def __init__(self, content: bytes) -> None:
-        self._next: Any = yaml.CSafeLoader(content).get_event  # type: ignore[attr-defined]
+        self._next: Any = yaml.CSafeLoader(content).get_event
         self._anchors: dict[str, tuple[Any, int]] = {}  # each with its size in characters
         self._values = 0
         self._aliased = 0

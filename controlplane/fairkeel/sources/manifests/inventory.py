@@ -1,6 +1,5 @@
 """The objects in a set of files, each with the place where it is written."""
 
-import base64
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,23 +9,21 @@ from fairkeel.model.field import format_path
 from fairkeel.model.problem import Problem, Severity, quoted
 from fairkeel.model.spelling import closest, did_you_mean
 from fairkeel.sources.kubernetes.kinds import KINDS
-from fairkeel.sources.kubernetes.objects import Key
+from fairkeel.sources.kubernetes.objects import NAME, Key
 from fairkeel.sources.manifests.documents import UNRENDERED, Mapping, documents
 from fairkeel.sources.manifests.shapes import faults_of
 from fairkeel.sources.yaml_syntax import UnreadableError
 
 _VERSIONS = {name: kind.api_version for name, kind in KINDS.items() if name != "EndpointSlice"} | {
-    "ConfigMap": "v1",
     "Deployment": "apps/v1",
     "DaemonSet": "apps/v1",
 }
 _CLUSTER_WIDE = ("IngressClass", "Budget")
 _ALWAYS_READ = ("Ingress", "IngressClass", "FlowPolicy", "Budget")
 _OUR_GROUPS = ("", "extensions", "networking.k8s.io", "fairkeel.io")
-_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _STEP = re.compile(r"\[([0-9]{1,9})\]|([^.\[]+)")
 _HELM_PULL = {"Pulled", "Digest"}  # `helm template oci://...` prints these first
-_NOT_YET_CREATED = "9999"  # so younger than any that is in a cluster
+NOT_YET_CREATED = "9999"  # so younger than any that is in a cluster
 
 
 @dataclass
@@ -82,16 +79,13 @@ class Inventory:
         return filter(None, (self.get(key) for key in self.found if key.kind == kind))
 
     def _check(self, found: Found) -> None:
-        manifest, faults = found.manifest, faults_of(found.key.kind, found.manifest)
+        faults = faults_of(found.key.kind, found.manifest)
         self.problems += (
             Problem(it.severity, found.source, it.line, format_path(it.path), it.message)
             for it in faults
         )
         found.is_checked, found.is_readable = True, all(it.is_mended for it in faults)
         found.is_refused = any(it.severity == "error" for it in faults)
-        if found.is_readable and found.key.kind == "Secret":
-            for name, text in manifest.pop("stringData", {}).items():
-                manifest.setdefault("data", {})[name] = base64.b64encode(text.encode()).decode()
 
     def _add(self, item: Any, source: str, line: int, implied: tuple[str, str] = ("", "")) -> None:
         def refuse(field: str, message: str, severity: Severity = "error") -> None:
@@ -134,7 +128,7 @@ class Inventory:
         manifest.pop("status", None)
         metadata.pop("managedFields", None)
         old = self.found.get(key)
-        born = old.manifest["metadata"]["creationTimestamp"] if old else _NOT_YET_CREATED
+        born = old.manifest["metadata"]["creationTimestamp"] if old else NOT_YET_CREATED
         metadata["creationTimestamp"] = metadata.get("creationTimestamp") or born
         metadata["namespace"] = namespace
         metadata.lines.setdefault("creationTimestamp", metadata.line)
@@ -152,7 +146,7 @@ def _name_fault(name: object) -> str | None:
         return "must be text; quote it"
     if "{{" in name:
         return UNRENDERED
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         return f'{quoted(name)} must be lower-case letters, digits, "-" and "."'
     return None
 
