@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from e2e.harness.tls import issue
-from fairkeel.sources import pairs
+from fairkeel.sources import stamp
 from fairkeel.sources.file import load
 from fairkeel.sources.pairs import Pair, read_pair
 from fairkeel.sources.watch import watch
@@ -109,9 +109,9 @@ def test_a_chain_that_is_being_written_is_not_taken(tmp_path, monkeypatch):
     end = "-----END CERTIFICATE-----\n"
     paths[0].write_text(paths[0].read_text().partition(end)[0] + end)
 
-    monkeypatch.setattr(pairs, "QUIET_S", 3600)
+    monkeypatch.setattr(stamp, "QUIET_S", 3600)
     assert read_pair(paths, whole) == whole
-    monkeypatch.setattr(pairs, "QUIET_S", 0)
+    monkeypatch.setattr(stamp, "QUIET_S", 0)
     assert read_pair(paths, whole).certificate.chain.count(end) == 1
 
 

@@ -20,7 +20,7 @@ _Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 _PEM = serialization.Encoding.PEM
 _BOM = b"\xef\xbb\xbf"
 _END = re.compile(rb"-----END [A-Z0-9 ]+-----")
-_MALFORMED = (
+MALFORMED = (
     ValueError,
     UnsupportedAlgorithm,
     x509.InvalidVersion,
@@ -52,14 +52,14 @@ def parse_certificate(chain: bytes, key: bytes) -> Certificate:
     """Either text may hold both parts. A ValueError never quotes them."""
     if max(len(chain), len(key)) > MAX_PEM_BYTES:
         raise ValueError(f"a certificate or key is larger than {MAX_PEM_BYTES >> 10} KiB")
-    certificates = _read_chain(_tidy(chain))
-    private = _read_key(_tidy(key))
+    certificates = read_chain(tidy(chain))
+    private = _read_key(tidy(key))
     leaf = certificates[0]
     try:
         fits = [each.public_key() == private.public_key() for each in certificates]
         names = tuple(sorted(set(_names(leaf))))
         is_weak = any(_is_weak(each) for each in certificates)
-    except _MALFORMED:
+    except MALFORMED:
         raise ValueError("the certificate is damaged") from None
 
     if not any(fits):
@@ -80,21 +80,21 @@ def parse_certificate(chain: bytes, key: bytes) -> Certificate:
     )
 
 
-def _tidy(pem: bytes) -> bytes:
+def tidy(pem: bytes) -> bytes:
     """Undo what editors and pasting do: marks, encodings, line endings and indentation."""
     if pem.startswith((b"\xff\xfe", b"\xfe\xff")):
         pem = pem.decode("utf-16", "replace").encode()
     return b"\n".join(line.strip() for line in pem.replace(_BOM, b"").splitlines())
 
 
-def _read_chain(pem: bytes) -> list[x509.Certificate]:
+def read_chain(pem: bytes) -> list[x509.Certificate]:
     if b"-----BEGIN CERTIFICATE-----" not in pem:
         raise ValueError('there is no certificate in PEM form ("BEGIN CERTIFICATE")')
     # The library skips an unfinished block, which would pass a half-written chain as whole.
     last_line = pem.rstrip().rpartition(b"\n")[2]
     is_cut = pem.count(b"-----BEGIN") != len(_END.findall(pem))
     if not (is_cut or b"-----BEGIN".startswith(last_line)):
-        with suppress(*_MALFORMED):
+        with suppress(*MALFORMED):
             return x509.load_pem_x509_certificates(pem)
     raise ValueError("the certificate is damaged or cut short")
 

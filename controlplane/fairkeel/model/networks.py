@@ -1,9 +1,11 @@
 """Ranges of client addresses, written as a CIDR or as one address."""
 
 import re
+from collections.abc import Set
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from fairkeel.model.config import Network
+from fairkeel.model.encoding import Object
 from fairkeel.model.problem import quoted
 
 # Stricter than the library, which also reads masks and zone ids.
@@ -29,3 +31,10 @@ def parse_network(text: str) -> Network:
     if isinstance(network, IPv6Network) and (mapped := network.network_address.ipv4_mapped):
         return IPv4Network((mapped, network.prefixlen - _MAPPED_BITS))
     return network
+
+
+def render_networks(networks: Set[Network]) -> list[Object]:
+    return [
+        {"address": network.network_address.packed.hex(), "bits": network.prefixlen}
+        for network in sorted(networks, key=lambda network: (network.version, network))
+    ]

@@ -1,9 +1,15 @@
 """Something wrong with a configuration, and where its author can find it."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 Severity = Literal["error", "warning"]
+
+# What comes before a private key, or before the hash in a line of an htpasswd file.
+SECRET = re.compile(
+    r"PRIVATE KEY-----|: ?(?=\$(?:apr1|2[abxy]|[156y])\$[^$]*\$[^$]{8}|\{(?:S?SHA|PLAIN)\})"
+)
 
 _LONGEST_VALUE = 80
 
@@ -31,9 +37,8 @@ def printable(text: str) -> str:
 
 def shortened(text: str) -> str:
     """A user's text, made fit to stand inside a one-line message."""
-    before, marker, _ = text.partition("PRIVATE KEY-----")
-    if marker:  # as when a key is given in place of a path, or of the configuration
-        text = f"{before}{marker}..."
+    if secret := SECRET.search(text):  # as when it is given in place of a path
+        text = f"{text[: secret.end()]}..."
     if len(text) > _LONGEST_VALUE:
         text = text[: _LONGEST_VALUE - 3] + "..."
     return printable(text)

@@ -11,6 +11,7 @@ from fairkeel.model.certificate_list import assign
 from fairkeel.model.config import Config
 from fairkeel.model.field import FieldPath, Finding, format_path
 from fairkeel.model.problem import Problem
+from fairkeel.sources.named_files import NamedFiles, Stamps
 from fairkeel.sources.pairs import Pair, Paths, read_pair
 from fairkeel.sources.yaml_tree import read_tree
 
@@ -32,6 +33,8 @@ class Loaded:
     problems: tuple[Problem, ...]
     listing: Listing | None = field(default=None, compare=False)
     pairs: Mapping[Paths, Pair] = field(default_factory=dict, compare=False)
+    named: Stamps = field(default_factory=dict, compare=False)  # the files that routes name
+    content: bytes = field(default=b"", compare=False, repr=False)  # to parse when those change
 
 
 def load(path: Path) -> Loaded:
@@ -54,7 +57,7 @@ def read(path: Path) -> bytes | Loaded:
 
 
 def parse(content: bytes, source: str) -> Loaded:
-    """Reads no other file: `with_certificates` does."""
+    """Reads the files that routes name, relative to `source`, but no certificates."""
     if len(content) > MAX_BYTES:
         return _refused(source, None, f"the file is larger than {MAX_BYTES >> 20} MiB")
     try:
@@ -66,14 +69,15 @@ def parse(content: bytes, source: str) -> Loaded:
     tree, yaml_errors = read_tree(text, source)
     if tree is None:
         return Loaded(None, tuple(yaml_errors))
-    config, findings = build(tree.value)
+    files = NamedFiles(Path(source).parent)
+    config, findings = build(tree.value, files.read)
     placed = (_placed(each, source, tree.line_of(each.path)) for each in findings)
     problems = _by_line([*yaml_errors, *placed])
     if config is None or yaml_errors:
-        return Loaded(None, problems)
+        return Loaded(None, problems, named=files.stamps, content=content)
     entries = [("certificates", index) for index in range(len(config.certificate_files))]
     listing = Listing(source, {entry: tree.line_of(entry) for entry in entries}, problems)
-    return Loaded(config, problems, listing)
+    return Loaded(config, problems, listing, named=files.stamps, content=content)
 
 
 def with_certificates(loaded: Loaded, folder: Path, earlier: Mapping[Paths, Pair]) -> Loaded:
@@ -92,7 +96,9 @@ def with_certificates(loaded: Loaded, folder: Path, earlier: Mapping[Paths, Pair
             findings.append(Finding("warning", ("certificates", index), f"{pair.fault}; {result}"))
     config, doubts = assign(config, found, datetime.now(UTC))
     placed = (_placed(each, listing.source, listing.lines[each.path]) for each in findings + doubts)
-    return Loaded(config, _by_line([*listing.problems, *placed]), listing, pairs)
+    return replace(
+        loaded, config=config, problems=_by_line([*listing.problems, *placed]), pairs=pairs
+    )
 
 
 def _placed(finding: Finding, source: str, line: int) -> Problem:

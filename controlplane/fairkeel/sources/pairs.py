@@ -1,12 +1,11 @@
 """Reads a certificate's two files, which cannot be replaced in one step."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from fairkeel.model.certificates import MAX_PEM_BYTES, Certificate, parse_certificate
 from fairkeel.model.problem import printable
-from fairkeel.sources.stamp import QUIET_S, Stamp, stamp_of
+from fairkeel.sources.stamp import Stamp, is_fresh, stamp_of
 
 Paths = tuple[Path, Path]  # of the chain and of the key
 
@@ -23,23 +22,19 @@ def read_pair(paths: Paths, earlier: Pair) -> Pair:
     if stamps == earlier.stamps and not earlier.fault:
         return earlier
     try:
-        pair = Pair(parse_certificate(*map(_read, paths, stamps)), None, stamps)
+        pair = Pair(parse_certificate(*map(read_start, paths, stamps)), None, stamps)
     except ValueError as error:
         pair = Pair(earlier.certificate, str(error), stamps)
     # A chain that is being written looks whole after each of its certificates.
-    is_moving = any(_is_fresh(stamp_of(path)) for path in paths)
+    is_moving = any(is_fresh(stamp_of(path)) for path in paths)
     return earlier if earlier.certificate and is_moving else pair
 
 
-def _is_fresh(stamp: Stamp | None) -> bool:
-    return stamp is not None and abs(time.time() - stamp.ctime_ns / 1e9) < QUIET_S
-
-
-def _read(path: Path, stamp: Stamp | None) -> bytes:
+def read_start(path: Path, stamp: Stamp | None, size: int = MAX_PEM_BYTES + 1) -> bytes:
     if stamp and stamp.is_pipe:  # It would block, and cannot be read again.
         raise ValueError(f"{printable(str(path))} is a pipe, not a file")
     try:
         with path.open("rb") as stream:
-            return stream.read(MAX_PEM_BYTES + 1)
+            return stream.read(size)
     except OSError as error:
         raise ValueError(f"cannot read {printable(str(path))}: {error.strerror}") from None

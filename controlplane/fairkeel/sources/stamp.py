@@ -1,6 +1,7 @@
 """What stat says of a file, through any symlinks: enough to tell whether it has changed."""
 
 import stat
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,3 +29,7 @@ def stamp_of(path: Path) -> Stamp | None:
         mtime_ns=status.st_mtime_ns,
         ctime_ns=status.st_ctime_ns,
     )
+
+
+def is_fresh(stamp: Stamp | None) -> bool:
+    return stamp is not None and abs(time.time() - stamp.ctime_ns / 1e9) < QUIET_S

@@ -2,7 +2,7 @@
 
 File system events only say when to look. Whether anything changed is decided by stat, through
 any symlinks, so every way of replacing a file is one case and its neighbours cost no parsing.
-The certificates that it names lie in many folders, and are polled.
+The files that it names lie in many folders, and are polled.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ from pathlib import Path
 from watchfiles import awatch
 
 from fairkeel.sources.file import Loaded, parse, read, with_certificates
+from fairkeel.sources.named_files import have_changed
 from fairkeel.sources.stamp import QUIET_S, Stamp, stamp_of
 
 log = logging.getLogger(__name__)
@@ -35,10 +36,12 @@ async def watch(path: Path, since: Loaded) -> AsyncGenerator[Loaded, None]:
     last, poll_at = since, 0.0
     async with aclosing(_contents(path)) as contents:
         async for content in contents:
+            if content is None and (not (last.pairs or last.named) or time.monotonic() < poll_at):
+                continue
+            if content is None and await asyncio.to_thread(have_changed, last.named):
+                content = last.content
             if isinstance(content, bytes):
                 content = await asyncio.to_thread(parse, content, str(path))
-            if content is None and (not last.pairs or time.monotonic() < poll_at):
-                continue
             poll_at = time.monotonic() + _LEAST_POLL_PAUSE_S
             before = last
             last = await asyncio.to_thread(

@@ -1,8 +1,10 @@
+"""`allow`: the only client addresses that a route serves."""
+
 from fairkeel.model.encoding import Object
 from fairkeel.model.field import Field
+from fairkeel.model.filters.address_list import read_ranges
 from fairkeel.model.filters.context import Context
 
 
 def build(field: Field, context: Context) -> Object | None:
-    field.error("not built yet")
-    return None
+    return {"ranges": read_ranges(field)}

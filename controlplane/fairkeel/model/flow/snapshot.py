@@ -10,10 +10,10 @@ from fairkeel.model.config import (
     FlowSchema,
     HeaderTest,
     Level,
-    Network,
 )
 from fairkeel.model.encoding import Object, without_nulls
 from fairkeel.model.flow.in_use import policies_in_use
+from fairkeel.model.networks import render_networks
 
 
 def render_admission(config: Config) -> Object | None:
@@ -77,17 +77,10 @@ def _entry(entry: Entry) -> Object:
         hosts=_sorted(entry.hosts),
         prefixes=_sorted(entry.prefixes),
         path_regex=entry.path_regex,
-        ranges=None if entry.ranges is None else _ranges(entry.ranges),
+        ranges=None if entry.ranges is None else render_networks(entry.ranges),
         headers=[_header_test(test) for test in entry.headers] or None,
         **{"not": entry.negated and _entry(entry.negated)},
     )
-
-
-def _ranges(ranges: Set[Network]) -> list[Object]:
-    return [
-        {"address": network.network_address.packed.hex(), "bits": network.prefixlen}
-        for network in sorted(ranges, key=lambda network: (network.version, network))
-    ]
 
 
 def _header_test(test: HeaderTest) -> Object:
