@@ -1,5 +1,6 @@
--- Gives a TLS handshake its certificate.
+-- Gives a TLS handshake its certificate, and asks for the client's where a route wants it.
 local Keyring = require("fairkeel.sync.keyring")
+local Trust = require("fairkeel.edge.trust")
 local json = require("cjson").new()
 local lrucache = require("resty.lrucache")
 -- An nginx that was built without TLS can still use the rest of the library.
@@ -40,16 +41,28 @@ local function present(pair)
     return not ok and err or nil
 end
 
+---Any certificate, or none, passes the handshake. It is for each route to judge.
+---@param catalog fairkeel.Catalog
+---@param name? string
+---@return boolean ok
+local function ask(catalog, name)
+    local trusts = catalog.askers:find(name and Keyring.host_of(name), catalog.router)
+    return not trusts or ssl.verify_client(nil) and Trust.prepare_handshake(trusts)
+end
+
 ---With none for the name and no default, the one in nginx.conf stays.
 ---@param worker fairkeel.Worker
 function M.certificate(worker)
-    local id, pair, err = worker.keyring:find((ssl.server_name()))
+    local name = ssl.server_name()
+    local id, pair, err = worker.keyring:find(name)
     if pair then
         err = present(pair)
     end
     if err then
         local message = ("the certificate for %s cannot be used: %s"):format(id, err)
         worker.faults:set("certificate", message, FAULT_SHOWN_FOR_S)
+    end
+    if err or not ask(worker.catalog, name) then
         return ngx.exit(ngx.ERROR)
     end
 end

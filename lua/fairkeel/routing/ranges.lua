@@ -10,8 +10,8 @@ local M = {}
 ---@field address string The network's 4 or 16 bytes, in hexadecimal.
 ---@field bits integer
 
----By the address's length, then by the prefix's, then by the prefix.
----@alias fairkeel.Ranges table<integer, table<integer, table<string, true>>>
+---@alias fairkeel.Prefixes {bits: integer, set: table<string, true>}[] One for each length.
+---@alias fairkeel.Ranges table<integer, fairkeel.Prefixes> By the address's length.
 
 ---@param hex string
 ---@return string
@@ -33,14 +33,29 @@ end
 ---@param specs fairkeel.RangeSpec[]
 ---@return fairkeel.Ranges
 function M.compile(specs)
-    local ranges = { [4] = {}, [16] = {} }
+    local ranges, sets = { [4] = {}, [16] = {} }, { [4] = {}, [16] = {} }
     for _, spec in ipairs(specs) do
         local address = M.bytes_of(spec.address)
-        local family = ranges[#address]
-        family[spec.bits] = family[spec.bits] or {}
+        local family = sets[#address]
+        if not family[spec.bits] then
+            family[spec.bits] = {}
+            table.insert(ranges[#address], { bits = spec.bits, set = family[spec.bits] })
+        end
         family[spec.bits][prefix_of(address, spec.bits)] = true
     end
     return ranges
+end
+
+---@param prefixes fairkeel.Prefixes
+---@param index integer
+---@param address string
+---@return boolean
+local function probe(prefixes, index, address)
+    local entry = prefixes[index]
+    if not entry then
+        return false
+    end
+    return entry.set[prefix_of(address, entry.bits)] or probe(prefixes, index + 1, address)
 end
 
 ---@param ranges fairkeel.Ranges
@@ -52,12 +67,7 @@ function M.contain(ranges, address)
     elseif #address == 16 and address:sub(1, #MAPPED) == MAPPED then
         address = address:sub(#MAPPED + 1)
     end
-    for bits, prefixes in pairs(ranges[#address] or NONE) do
-        if prefixes[prefix_of(address, bits)] then
-            return true
-        end
-    end
-    return false
+    return probe(ranges[#address] or NONE, 1, address)
 end
 
 return M

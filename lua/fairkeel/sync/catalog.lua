@@ -1,5 +1,6 @@
 -- One worker's compiled copy of the shelf. It is brought up to date without yielding, so no
 -- request sees new routes with old endpoints, and only what changed is compiled again.
+local Askers = require("fairkeel.sync.askers")
 local Backend = require("fairkeel.balancer.backend")
 local Chains = require("fairkeel.sync.chains")
 local Router = require("fairkeel.routing.router")
@@ -11,6 +12,7 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@class fairkeel.Catalog
 ---@field head? fairkeel.Head Nil until there is something to serve.
 ---@field router? fairkeel.Router
+---@field askers fairkeel.Askers
 ---@field backends table<string, fairkeel.Backend>
 ---@field rules fairkeel.Rules
 ---@field compiled integer Parts compiled so far.
@@ -22,6 +24,7 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@field private chains fairkeel.Chains
 ---@field private stamp integer
 ---@field private routers table<string, fairkeel.Router> For each part of the routes.
+---@field private wishes table<string, fairkeel.Wishes> Likewise.
 ---@field private answers fairkeel.Answers
 local Catalog = {}
 Catalog.__index = Catalog
@@ -42,6 +45,8 @@ function Catalog.new(shelf, deps, tools)
         compiled = 0,
         backends = {},
         routers = {},
+        wishes = {},
+        askers = Askers.joined({}),
         sums = {},
         answers = {},
     }, Catalog)
@@ -94,12 +99,17 @@ end
 ---@private
 ---@param text string
 ---@return fairkeel.Router
+---@return fairkeel.Wishes
 function Catalog:compile_routes(text)
-    local routes = json.decode(text).routes
+    local routes, wishes = json.decode(text).routes, {}
     for _, route in ipairs(routes) do
+        local asker = self.chains:state_of(route, "clientCertificate")
+        if asker then
+            Askers.note(wishes, route.host, asker)
+        end
         self.chains:link(route)
     end
-    return Router.new(routes, self.regex)
+    return Router.new(routes, self.regex), wishes
 end
 
 ---@private
@@ -117,12 +127,15 @@ function Catalog:switch(step, texts)
     for part, sum in pairs(step.sums) do
         self.sums[part] = sum or nil
         if snapshot.is_routes(part) then
-            self.routers[part] = sum and self:compile_routes(texts[part]) or nil
+            self.routers[part], self.wishes[part] = nil, nil
+            if sum then
+                self.routers[part], self.wishes[part] = self:compile_routes(texts[part])
+            end
             has_new_routes = true
         end
     end
     if has_new_routes then
-        self.router = Router.joined(self.routers)
+        self.router, self.askers = Router.joined(self.routers), Askers.joined(self.wishes)
         self.compiled = self.compiled + 1
     end
     if step.sums.admission ~= nil then

@@ -22,6 +22,18 @@ function Chains:put(id, content)
     self.filters[id] = content and Chain.compile_filter(id, content.spec, self.tools)
 end
 
+---@param route fairkeel.Route Not yet linked.
+---@param name string
+---@return any state Of its filter of that name, if it has one that compiled.
+function Chains:state_of(route, name)
+    for _, id in ipairs(route.filters or {}) do
+        if self.filters[id].name == name then
+            return self.filters[id].state
+        end
+    end
+    return nil
+end
+
 ---@param route fairkeel.Route
 function Chains:link(route)
     if not route.filters then

@@ -20,6 +20,12 @@ function Keyring.new(catalog, cache, parse)
     return setmetatable({ catalog = catalog, cache = cache, parse = parse }, Keyring)
 end
 
+---@param name string A server name as the client sent it.
+---@return string host
+function Keyring.host_of(name)
+    return ((name:sub(-1) == "." and name:sub(1, -2) or name):lower())
+end
+
 ---@param tls? fairkeel.TlsSpec
 ---@param name? string
 ---@return string? id
@@ -27,7 +33,7 @@ local function choose(tls, name)
     if not (tls and name) then
         return tls and tls.default
     end
-    name = (name:sub(-1) == "." and name:sub(1, -2) or name):lower()
+    name = Keyring.host_of(name)
     local dot = name:find(".", 1, true)
     return tls.hosts[name] or dot and dot > 1 and tls.hosts["*" .. name:sub(dot)] or tls.default
 end
