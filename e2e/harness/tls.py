@@ -9,7 +9,7 @@ from aiohttp import web
 from cryptography import x509
 
 from e2e.harness.ports import free_address, free_port
-from e2e.harness.waiting import until
+from fairkeel.demo.listener import Listener
 
 AUTHORITY = trustme.CA()
 # So that only a whole chain is trusted.
@@ -77,11 +77,9 @@ class SecureBackend:
         trustme.CA().issue_cert("stranger.test").configure_cert(context)
         context.minimum_version = context.maximum_version = version
         context.sni_callback = self._greet
-        self._runner = web.ServerRunner(web.Server(self._handle), shutdown_timeout=0.1)
-        await self._runner.setup()
-        self.port = free_port()
+        self._listener = Listener(self._handle)
+        self.port = await self._listener.listen("127.0.0.1", free_port(), context)
         self.address = f"127.0.0.1:{self.port}"
-        await web.TCPSite(self._runner, "127.0.0.1", self.port, ssl_context=context).start()
         return self
 
     def _greet(self, connection, name, _):
@@ -96,10 +94,4 @@ class SecureBackend:
         return web.json_response(facts | seen, status=int(request.query.get("status", 200)))
 
     async def close(self):
-        # TLS takes several turns of the loop to close, and the loop may end with this call.
-        server = self._runner.server
-        for connection in server.connections:
-            if connection.transport:
-                connection.transport.abort()
-        await until(lambda: not server.connections)
-        await self._runner.cleanup()
+        await self._listener.abort()

@@ -105,7 +105,7 @@ class Echo:
     async def stop_listening(self) -> None:
         """Refuse new connections, and keep the open ones."""
         if self._listener:
-            self._listener.stop_listening()
+            await self._listener.stop_listening()
 
     async def close(self) -> None:
         """Cut every connection, as a crash would."""

@@ -3,12 +3,14 @@
 import asyncio
 import itertools
 import socket
+import ssl
 from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
 BACKLOG = 65535  # the kernel caps it at net.core.somaxconn
 MAX_HEADER_BYTES = 256 * 1024  # above any proxy's limit, so that a refusal is always the proxy's
+_SWEEP_S, _MOST_SWEEPS = 0.005, 200
 
 
 class Listener(web.Server):
@@ -25,29 +27,40 @@ class Listener(web.Server):
         self._next_id = itertools.count(1)
         self._open: dict[object, tuple[int, asyncio.Transport]] = {}
 
-    async def listen(self, host: str, port: int) -> int:
+    async def listen(self, host: str, port: int, tls: ssl.SSLContext | None = None) -> int:
         if self._socket is not None:
             raise RuntimeError("already listening")
         loop = asyncio.get_running_loop()
-        self._socket = await loop.create_server(self, host, port, backlog=BACKLOG)
+        self._socket = await loop.create_server(self, host, port, backlog=BACKLOG, ssl=tls)
         return int(self._socket.sockets[0].getsockname()[1])
 
     async def listen_on(self, bound: socket.socket) -> None:
         loop = asyncio.get_running_loop()
         self._socket = await loop.create_server(self, sock=bound, backlog=BACKLOG)
 
-    def stop_listening(self) -> None:
-        if self._socket is not None:
-            self._socket.close()
-            self._socket = None
+    async def stop_listening(self) -> None:
+        server, self._socket = self._socket, None
+        if server is None:
+            return
+        # asyncio gives an accepted socket its transport one turn of the loop later, and leaks
+        # both if the server has closed in between.
+        for listening in server.sockets:
+            asyncio.get_running_loop().remove_reader(listening.fileno())
+        await asyncio.sleep(0)
+        server.close()
 
     async def abort(self) -> None:
-        self.stop_listening()
-        # A connection that was just accepted takes two turns of the loop to be announced.
-        for _ in range(3):
-            await asyncio.sleep(0)
-        for _, transport in list(self._open.values()):
-            transport.abort()
+        # Before Python 3.12 this waits for connections only if it starts before the server closes.
+        closed = [asyncio.create_task(self._socket.wait_closed())] if self._socket else []
+        await self.stop_listening()
+        # One that was just accepted, or is in its TLS handshake, has yet to be announced.
+        for _ in range(_MOST_SWEEPS):
+            for _, transport in list(self._open.values()):
+                transport.abort()
+            if not closed or (await asyncio.wait(closed, timeout=_SWEEP_S))[0]:
+                break
+        else:
+            closed[0].cancel()
         await self.shutdown(timeout=1)
 
     def connection_id(self, request: web.BaseRequest) -> int:
