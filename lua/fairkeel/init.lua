@@ -3,6 +3,8 @@
 local Leader = require("fairkeel.edge.leader")
 local Reporter = require("fairkeel.edge.reporter")
 local Worker = require("fairkeel.edge.worker")
+local access = require("fairkeel.edge.access")
+local errors = require("fairkeel.edge.errors")
 local handshake = require("fairkeel.edge.handshake")
 local pages = require("fairkeel.edge.pages")
 local parse_options = require("fairkeel.edge.options").parse
@@ -40,7 +42,15 @@ function M.certificate()
 end
 
 function M.access()
-    return phases.access(started())
+    return access.begin(started())
+end
+
+function M.access_large()
+    return access.begin_large(started())
+end
+
+function M.upload()
+    return access.upload(started())
 end
 
 function M.balance()
@@ -49,7 +59,11 @@ end
 
 ---@param location string
 function M.bad_gateway(location)
-    return phases.bad_gateway(started(), location)
+    return errors.bad_gateway(started(), location)
+end
+
+function M.on_error()
+    return errors.on_error(started())
 end
 
 function M.response()

@@ -168,5 +168,10 @@ _PROXY_FLAGS: list[Callable[[Any], Any]] = [
         help="Add to a trusted proxy's X-Forwarded-For, in place of replacing it.",
     ),
     flag("--proxy-protocol", is_flag=True, help="Connections start with a PROXY protocol header."),
+    flag(
+        "--backend-ca",
+        type=Parsed("FILE", values.parse_authorities),
+        help="The authorities, in PEM, that vouch for backends with tls.verify.",
+    ),
     nginx_flag,
 ]

@@ -1,6 +1,7 @@
 """How the values of flags are read."""
 
 import re
+import ssl
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -93,6 +94,20 @@ def parse_path(text: str) -> Path:
     if not text:  # Path would read it as the current folder.
         raise ValueError("the path is empty")
     return Path(text)
+
+
+def parse_authorities(text: str) -> Path:
+    """Tries the file as nginx will, with OpenSSL."""
+    path = parse_path(text)
+    if not path.is_file():
+        raise ValueError(f"{path} is not a file")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except ssl.SSLError:
+        raise ValueError(f"{path} must hold whole PEM certificates (BEGIN CERTIFICATE)") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    return path
 
 
 def read_token(path: str) -> str:

@@ -8,7 +8,7 @@ from fairkeel.model.config import Backend, Endpoint
 from fairkeel.model.field import Field
 from fairkeel.model.health import check_probe_protocol
 from fairkeel.model.names import check_name
-from fairkeel.model.settings import build_settings, check_hashing, check_retry_timeout
+from fairkeel.model.settings import build_settings, check_hashing, check_retry_timeout, check_tls
 
 
 def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
@@ -27,6 +27,7 @@ def build_backends(field: Field, defaults: Field) -> dict[str, Backend]:
             uses=build_uses(entry["uses"]),
             allocation=build_allocation(entry["allocation"]),
         )
+        check_tls(backends[name], entry, defaults)
     return backends
 
 

@@ -30,6 +30,13 @@ class Endpoint:
 class Retry:
     attempts: int = 3  # the first one included
     timeout_s: float | None = None  # no new attempt starts after this
+    on_5xx: bool = False  # 502, 503 and 504 answers are retried too
+
+
+@dataclass(frozen=True)
+class BackendTls:
+    verify: bool = False
+    server_name: str | None = None  # in place of each endpoint's DNS name
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,11 @@ class Backend:
     uses: Mapping[str, Fraction] = field(default_factory=dict)  # one request's cost, by budget
     allocation: Allocation = Allocation()
     protocol: Protocol = "http"
+    tls: BackendTls = BackendTls()
+
+    @property
+    def has_tls(self) -> bool:
+        return self.protocol in ("https", "grpcs")
 
 
 @dataclass(frozen=True, order=True)

@@ -1,9 +1,11 @@
 """Builds the backend settings that `defaults` may also give, field by field over a base."""
 
-from fairkeel.model.config import Backend, Retry, Timeouts
+from fairkeel.model.address import parse_host
+from fairkeel.model.config import Backend, BackendTls, Retry, Timeouts
 from fairkeel.model.field import Field
 from fairkeel.model.health import build_ejection, build_health_check
 from fairkeel.model.keys import parse_key
+from fairkeel.model.problem import quoted
 from fairkeel.model.units import duration_between
 
 # nginx counts milliseconds, and Lua hands them over in 32 bits, which last 24 days.
@@ -22,6 +24,7 @@ def build_settings(field: Field, base: Backend) -> Backend:
         slow_start_s=field["slowStart"].read(duration_between("0s", "1h"), base.slow_start_s),
         flow_policy=field["flowPolicy"].read(str, base.flow_policy) or None,
         protocol=field["protocol"].choice(base.protocol),
+        tls=_tls(field["tls"], base.tls),
     )
 
 
@@ -59,10 +62,40 @@ def check_retry_timeout(backend: Backend, field: Field, defaults: Field) -> None
         )
 
 
+def check_tls(backend: Backend, field: Field, defaults: Field) -> None:
+    if not all(layer[it].is_sound for layer in (field, defaults) for it in ("protocol", "tls")):
+        return
+    if not backend.has_tls:
+        if field["tls"].is_given and backend.tls != BackendTls():
+            field["tls"].warn(f'"protocol: {backend.protocol}" has no TLS; use https or grpcs')
+    elif backend.tls.verify and not backend.tls.server_name:
+        if not all(endpoint.is_name for endpoint in backend.endpoints):
+            field["tls"]["serverName"].error(
+                "is needed to verify an endpoint that is given by address; "
+                "give a name that its certificate has"
+            )
+
+
+def _tls(field: Field, base: BackendTls) -> BackendTls:
+    return BackendTls(
+        verify=field["verify"].read(bool, base.verify),
+        server_name=field["serverName"].read(_parse_server_name, base.server_name),
+    )
+
+
+def _parse_server_name(text: str) -> str:
+    if ":" not in text:
+        name, is_name = parse_host(text.strip())
+        if is_name:
+            return name.removesuffix(".")
+    raise ValueError(f'{quoted(text)} must be a DNS name alone, such as "api.internal"')
+
+
 def _retry(field: Field, base: Retry) -> Retry:
     return Retry(
         attempts=field["attempts"].read(int, base.attempts),
         timeout_s=field["timeout"].read(_parse_timeout, base.timeout_s),
+        on_5xx=field["on5xx"].read(bool, base.on_5xx),
     )
 
 

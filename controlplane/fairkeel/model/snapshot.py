@@ -174,7 +174,9 @@ def _backend(backend: Backend) -> Object:
     hash_by = backend.hash_by if backend.algorithm == "consistent_hash" else None
     return without_nulls(
         algorithm=backend.algorithm,
-        retry=without_nulls(attempts=retry.attempts, timeout=retry.timeout_s),
+        retry=without_nulls(
+            attempts=retry.attempts, timeout=retry.timeout_s, on5xx=retry.on_5xx or None
+        ),
         timeouts=without_nulls(
             connect=timeouts.connect_s, read=timeouts.read_s, send=timeouts.send_s
         ),
@@ -185,6 +187,8 @@ def _backend(backend: Backend) -> Object:
         health_check=_health_check(backend.health_check) if backend.health_check.enabled else None,
         slow_start=backend.slow_start_s or None,
         protocol=None if backend.protocol == "http" else backend.protocol,
+        verify=(backend.has_tls and backend.tls.verify) or None,
+        server_name=backend.tls.server_name if backend.has_tls else None,
     )
 
 

@@ -17,6 +17,8 @@ _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,9})?"
 # Largest unit first, each at most once: "1s1s" and "30s1m" are likelier slips than sums.
 _DURATION = re.compile("".join(f"(?:({_NUMBER}){unit})?" for unit in _SECONDS))
 
+LARGEST_BODY = 1 << 40  # that a route may set as its limit
+
 _BYTES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _SIZE = re.compile(r"([0-9]{1,15})([kmgKMG]?)")
 

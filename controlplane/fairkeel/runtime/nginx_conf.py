@@ -10,18 +10,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 
+from fairkeel.model.filters.error_pages import WITHHELD
 from fairkeel.runtime import limits, state
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.forwarding import forwarding_values
+from fairkeel.runtime.locations import location_sections
 from fairkeel.runtime.nginx_build import NginxBuild
 from fairkeel.runtime.settings import AccessLog, ProxySettings
+from fairkeel.runtime.template import fill
 from fairkeel.store.url import RedisUrl
 
 SPARE_UPSTREAMS = 40  # 8 of them become shards for large backends
 
-_SECTION = re.compile(r"^ *\{\{#(\w+)\}\}\n(.*?)^ *\{\{/\1\}\}\n", re.MULTILINE | re.DOTALL)
 # gRPC gets the same headers, but for two that HTTP/2 forbids.
-_FORWARDED_HEADER = re.compile(r"proxy_set_header (?!Upgrade |Connection )(.+);")
+_FORWARDED_HEADER = re.compile(r"proxy_set_header (?!Upgrade |Connection |\{)(.+);")
+_FRAMING = ("Connection", "Content-Length", "Transfer-Encoding")
 
 
 @dataclass(frozen=True)
@@ -57,23 +60,22 @@ def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) ->
         "dict_size": settings.dict_bytes,
         "header_buffer_size": settings.header_buffer_bytes,
         "max_body_size": settings.max_body_bytes,
+        # With no limit, more than any length that nginx accepts.
+        "max_body_digits": len(str(settings.max_body_bytes or 1 << 64)),
         "listen": "\n        ".join(_listen(settings, build)),
         **forwarding_values(settings),
         "status_listen": f"listen {settings.status};",
         "access_log": _access_log(settings.access_log),
     }
     template = (files("fairkeel") / "conf" / "nginx.conf.template").read_text(encoding="utf-8")
-    # A section is written once for each of its items, which stands in for {{.}}.
+    forwarded = _FORWARDED_HEADER.findall(template)
     sections: dict[str, Iterable[object]] = {
         "spare": range(1, SPARE_UPSTREAMS + 1),
         "placeholder": [state.PLACEHOLDER] if settings.listen_tls else [],
-        "forwarded_header": _FORWARDED_HEADER.findall(template),
+        "forwarded_header": [fill(it, values) for it in forwarded],
+        "withheld_header": [f'{name} ""' for name in (*_FRAMING, *WITHHELD)],
     }
-    template = _SECTION.sub(
-        lambda match: "".join(match[2].replace("{{.}}", str(it)) for it in sections[match[1]]),
-        template,
-    )
-    return re.sub(r"\{\{(\w+)\}\}", lambda match: str(values[match[1]]), template)
+    return fill(template, values | sections | location_sections(settings))
 
 
 def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
@@ -85,6 +87,9 @@ def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
         "log_backend": settings.access_log != "off",
         "spare_upstreams": SPARE_UPSTREAMS,
         "serves_tls": bool(settings.listen_tls),
+        "named_locations": True,
+        "max_body_size": settings.max_body_bytes,
+        "verifies_backends": bool(settings.backend_ca),
     }
     if settings.resolvers:
         options["resolvers"] = [str(address) for address in settings.resolvers]

@@ -22,6 +22,7 @@ from fairkeel.runtime.shared_redis import require_redis
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.state import (
     ACCESS_LOG,
+    BACKEND_CA,
     PLACEHOLDER,
     STOPPING,
     StateFolder,
@@ -135,6 +136,8 @@ def prepare_proxy(settings: ProxySettings) -> Iterator[Proxy]:
             link(state.proxy / "lua", Path(str(files("fairkeel") / "lua")))
             if settings.listen_tls:
                 write_private(state.proxy / PLACEHOLDER, make_placeholder())
+            if settings.backend_ca:
+                link(state.proxy / BACKEND_CA, settings.backend_ca.absolute())
             if isinstance(settings.access_log, Path):
                 _require_writable(settings.access_log)
                 link(state.work / ACCESS_LOG, settings.access_log.absolute())

@@ -26,6 +26,7 @@ class ProxySettings:
     max_body_bytes: int
     resolvers: tuple[Address, ...]
     nginx: str | None
+    backend_ca: Path | None = None
     trusted_proxies: tuple[Network, ...] = ()
     real_ip_header: str | None = None
     append_forwarded_for: bool = False

@@ -2,7 +2,7 @@
 
     lock, format
     redis/               the private Redis's files
-    proxy/               0700: nginx.conf, nginx.pid, options.json, placeholder.pem, lua
+    proxy/               0700: nginx.conf, nginx.pid, options.json, *.pem, lua
     proxy/work/          0711: nginx's working folder: redis.sock, access.log, stopping
     proxy/work/saved/    the workers' own: snapshot.json
 
@@ -23,6 +23,7 @@ from fairkeel.runtime.failure import Failure
 FORMAT = 1
 
 PLACEHOLDER = "placeholder.pem"  # beside nginx.conf
+BACKEND_CA = "backend-ca.pem"  # likewise
 
 # Relative to work/.
 SAVED_SNAPSHOT = "saved/snapshot.json"

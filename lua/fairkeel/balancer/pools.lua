@@ -1,6 +1,6 @@
 -- Which upstream block a request uses. nginx reuses an idle connection on its address alone, so
--- each protocol and TLS server name needs a block to itself. It also walks a block's whole pool
--- to find one, so the endpoints of a large plain backend are spread over several.
+-- each protocol and TLS server name needs a block to itself, and another if it is verified. It
+-- also walks a block's whole pool to find one, so a large plain backend is spread over several.
 
 local UNPOOLED = "unpooled"
 local SHARDS = 8
@@ -11,7 +11,7 @@ local LARGEST_UNSHARDED = 128
 ---@field private taken integer
 ---@field private has_shards boolean
 ---@field private sharded integer Addresses that have been given a shard.
----@field private blocks table<string, integer> By protocol and server name.
+---@field private blocks table<string, integer> By protocol, verification and server name.
 ---@field private urls table<fairkeel.BackendSpec, string>
 local Pools = {}
 Pools.__index = Pools
@@ -76,8 +76,8 @@ end
 function Pools:url_for(spec)
     local protocol = spec.protocol
     if protocol and not self.urls[spec] then
-        local name = common_name(spec)
-        local block = name and self:block_for(protocol .. " " .. name)
+        local name = spec.server_name or common_name(spec)
+        local block = name and self:block_for(protocol .. (spec.verify and "! " or " ") .. name)
         self.urls[spec] = protocol .. "://fairkeel_" .. (block or UNPOOLED)
     end
     return protocol and self.urls[spec]

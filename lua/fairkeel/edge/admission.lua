@@ -1,5 +1,6 @@
 -- A request's way through its flow policy: being classified, waiting, and being refused.
 local Seating = require("fairkeel.balancer.seating")
+local answer = require("fairkeel.edge.answer")
 local client = require("fairkeel.edge.client")
 local clock = require("fairkeel.edge.platform").clock
 local new_table = require("table.new")
@@ -17,6 +18,7 @@ local M = {}
 ---@param worker fairkeel.Worker
 ---@param pass fairkeel.Pass
 ---@param reason fairkeel.Refusal
+---@return integer status
 local function refuse(worker, pass, reason)
     local usher, policy = worker.usher, pass.policy
     usher:leave(pass)
@@ -28,7 +30,7 @@ local function refuse(worker, pass, reason)
     if policy.headers then
         ngx.header["X-Fairkeel-Refusal"] = reason
     end
-    return ngx.exit(ngx.HTTP_TOO_MANY_REQUESTS)
+    return ngx.HTTP_TOO_MANY_REQUESTS
 end
 
 ---@param policy fairkeel.Policy
@@ -124,7 +126,7 @@ function M.admit(worker, attempts, policy, view)
         end
     end
     if pass.state ~= "running" then
-        return refuse(worker, pass, pass.refusal or "time-out")
+        return answer.exit(worker, refuse(worker, pass, pass.refusal or "time-out"))
     end
     usher.totals:add(policy.name, pass.level_name, "admitted")
 end
@@ -134,7 +136,8 @@ end
 ---@param worker fairkeel.Worker
 ---@param attempts fairkeel.Attempts
 ---@param since number When the wait began.
----@return boolean is_open If not, and the request has not been refused, it has nowhere to go.
+---@return boolean is_open If not, and the request is not refused, it has nowhere to go.
+---@return integer? refusal The status to end it with.
 function M.seat(worker, attempts, since)
     local pass, pause_s = assert(attempts.pass), SHORTEST_PAUSE_S
     while not attempts:next(clock()) do
@@ -142,8 +145,7 @@ function M.seat(worker, attempts, since)
             return false
         elseif clock() >= since + pass.schema.level.timeout then
             attempts:close()
-            refuse(worker, pass, "time-out")
-            return false
+            return false, refuse(worker, pass, "time-out")
         end
         ngx.sleep(pause_s)
         pause_s = math.min(2 * pause_s, LONGEST_PAUSE_S)
@@ -160,6 +162,24 @@ function M.confine(attempts, policy)
         local width, is_exempt = math.min(pass.width, capacity), pass.schema.level.exempt
         attempts.seating = Seating.new(attempts.backend, width, capacity, is_exempt)
     end
+end
+
+---For a request that cannot wait. Whatever this says, `attempts.pass` must be left.
+---@param worker fairkeel.Worker
+---@param attempts fairkeel.Attempts
+---@param policy fairkeel.Policy
+---@param view fairkeel.Request
+---@return boolean may_run
+function M.admit_now(worker, attempts, policy, view)
+    local pass = new_pass(policy, attempts.backend.name, view)
+    attempts.pass = pass
+    worker.usher:enter(pass)
+    if pass.state ~= "running" then
+        return false
+    end
+    worker.usher.totals:add(policy.name, pass.level_name, "admitted")
+    M.confine(attempts, policy)
+    return true
 end
 
 ---@return boolean

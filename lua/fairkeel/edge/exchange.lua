@@ -10,6 +10,7 @@ local FIELDS = 16
 ---@field host string
 ---@field path string Normalised, and as it was routed on.
 ---@field target? string What the backend gets in place of the client's path and query.
+---@field forward? string What `target` was before any filter.
 ---@field backend? string The name of the one that is to serve it.
 ---@field attempts? fairkeel.Attempts
 ---@field is_refused? boolean It has not passed every filter.
@@ -28,7 +29,7 @@ Exchange.__index = Exchange
 function Exchange.new(worker, route, host, path, target)
     local self = setmetatable(new_table(0, FIELDS), Exchange)
     self.worker, self.route, self.host, self.path = worker, route, host, path
-    self.target, self.backend = target, route.backend
+    self.forward, self.target, self.backend = target, target, route.backend
     return self
 end
 

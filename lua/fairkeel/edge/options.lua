@@ -12,6 +12,9 @@ local KNOWN = {
     log_backend = "boolean",
     spare_upstreams = "number",
     serves_tls = "boolean",
+    named_locations = "boolean",
+    max_body_size = "number",
+    verifies_backends = "boolean",
 }
 local DICTS = { "workers", "config", "counts", "state", "flow" }
 
@@ -26,6 +29,9 @@ local M = {}
 ---@field log_backend boolean
 ---@field spare_upstreams integer
 ---@field serves_tls boolean
+---@field named_locations boolean
+---@field max_body_size integer That of `location /`; 0 for no limit.
+---@field verifies_backends boolean
 ---@field dicts table<"workers"|"config"|"counts"|"state"|"flow", fairkeel.Dict>
 
 ---@generic T
@@ -61,6 +67,10 @@ function M.parse(given)
     expect((given.count_ttl or 1) > 0, "option count_ttl must be above 0")
     local spare = given.spare_upstreams or 0
     expect(spare >= 0 and spare % 1 == 0, "option spare_upstreams must be a whole number from 0")
+    expect(
+        not given.named_locations or (given.max_body_size or -1) >= 0,
+        "option named_locations needs max_body_size: the server's client_max_body_size, in bytes"
+    )
     local dicts = {}
     for _, name in ipairs(DICTS) do
         local missing = ("add `lua_shared_dict fairkeel_%s SIZE;` to nginx.conf"):format(name)
@@ -82,6 +92,9 @@ function M.parse(given)
         log_backend = given.log_backend == true,
         spare_upstreams = spare,
         serves_tls = given.serves_tls ~= false,
+        named_locations = given.named_locations == true,
+        max_body_size = given.max_body_size or 0,
+        verifies_backends = given.verifies_backends == true,
         dicts = dicts,
     }
 end

@@ -40,8 +40,8 @@ local function probe(socket, check)
     local host = spec.host or endpoint.name and endpoint.name .. ":" .. peer.port or peer.address
     local result, err = step("connect", peer.host, peer.port)
     if result and check.backend.spec.protocol == "https" then
-        result, err =
-            step("sslhandshake", false, endpoint.name and Pools.server_name(endpoint.name))
+        local name = check.backend.spec.server_name or endpoint.name
+        result, err = step("sslhandshake", false, name and Pools.server_name(name))
     end
     if result then
         result, err = step("send", REQUEST:format(spec.path, host))

@@ -1,5 +1,13 @@
+-- nginx buffers by location, so this only tells edge/transport.lua which one to choose.
+
+---@class fairkeel.Exchange
+---@field streams_request? boolean
+---@field buffers_response? boolean
+
 return {
-    compile = function()
-        error("not built yet", 0)
+    ---@param spec {request: boolean, response: boolean}
+    ---@param exchange fairkeel.Exchange
+    request = function(spec, exchange)
+        exchange.streams_request, exchange.buffers_response = not spec.request, spec.response
     end,
 }

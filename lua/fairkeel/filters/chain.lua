@@ -23,6 +23,7 @@ local CLOSED = 503
 
 ---@class fairkeel.Chain
 ---@field names string[]
+---@field states table<string, any> What each filter compiled to, by name; none if it is closed.
 ---@field fault? string Why its routes are closed.
 ---@field private steps table<string, fairkeel.Steps> By hook.
 local Chain = {}
@@ -48,9 +49,12 @@ end
 ---@param filters fairkeel.Filter[]
 ---@return fairkeel.Chain
 function Chain.new(filters)
-    local self = setmetatable({ names = {}, steps = {} }, Chain)
+    local self = setmetatable({ names = {}, states = {}, steps = {} }, Chain)
     for i, filter in ipairs(filters) do
         self.names[i], self.fault = filter.name, self.fault or filter.fault
+    end
+    for _, filter in ipairs(self.fault and {} or filters) do
+        self.states[filter.name] = filter.state
     end
     for _, hook in ipairs(HOOKS) do
         self.steps[hook] = {}

@@ -23,7 +23,7 @@ local M = { FORMAT = 1 }
 
 ---@class fairkeel.BackendSpec
 ---@field algorithm string
----@field retry {attempts: integer, timeout?: number}
+---@field retry {attempts: integer, timeout?: number, on5xx?: true}
 ---@field timeouts {connect: number, send: number, read: number}
 ---@field endpoints {host: string, port: integer, weight: number, dns?: boolean}[]
 ---@field hash_by? fairkeel.KeySpec
@@ -32,6 +32,8 @@ local M = { FORMAT = 1 }
 ---@field health_check? fairkeel.HealthCheckSpec
 ---@field slow_start? number
 ---@field protocol? string Nil for plain HTTP.
+---@field verify? true
+---@field server_name? string In place of each endpoint's DNS name.
 
 ---@alias fairkeel.TlsSpec {hosts: table<string, string>, default?: string} Certificates' ids.
 
