@@ -149,7 +149,7 @@ def _challenges(claims: Sequence[Claim]) -> _Found:
         elif it.path_type != "Exact" and _CHALLENGES.startswith(start):
             advice = (
                 "if this backend answers ACME challenges itself, give that path an Ingress with "
-                "no authentication; cert-manager's solver has one already"
+                "no authentication, as cert-manager does"
             )
             yield _differs(it, how, advice, "")
 

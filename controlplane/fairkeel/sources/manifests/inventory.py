@@ -122,7 +122,7 @@ class Inventory:
         namespace = "" if kind in _CLUSTER_WIDE else metadata.get("namespace") or self._namespace
         for field, name in (("name", metadata.get("name")), ("namespace", namespace or "none")):
             if fault := _name_fault(name):
-                return (f"metadata.{field}", fault) if kind in _ALWAYS_READ else None
+                return f"metadata.{field}", fault
 
         key = Key(kind, namespace, metadata["name"])
         manifest.pop("status", None)

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import TypeVar
 
 from fairkeel.model.problem import Problem, quoted
-from fairkeel.sources.kubernetes.annotations import Verdict, describe, describe_setting
+from fairkeel.sources.kubernetes.annotations import NGINX, Verdict, describe, describe_setting
 from fairkeel.sources.kubernetes.kinds import KINDS
 from fairkeel.sources.kubernetes.notes import Note
 from fairkeel.sources.kubernetes.objects import Ingress, IngressClass, Key, Object
@@ -35,6 +35,12 @@ _NO_CLASS = Finding(
     "spec.ingressClassName",
     "it names no class, so it is served only if a class that Fairkeel serves is the default",
     "name the class, or mark its IngressClass as the default",
+)
+_GLOBAL_AUTH = Finding(
+    "differs",
+    "global-auth-url",
+    "it guards ACME challenges too, so cert-manager's HTTP-01 solvers cannot be reached",
+    f'give the issuer\'s ingressTemplate the annotation {NGINX}enable-global-auth: "false"',
 )
 
 
@@ -117,10 +123,15 @@ class _Reviewer:
         found = differences(rehearsal)
         for it in group:
             own = found.get(it.key, []) + [_NO_CLASS] * (not (it.class_name or default))
-            self._judge(it.key, it.annotations, describe, rehearsal.notes(it.key), own)
+            has_pages = (
+                options.default_backend_service or rehearsal.readings[it.key].default_backend
+            )
+            verdict_of = _describe_with_pages if has_pages else describe
+            self._judge(it.key, it.annotations, verdict_of, rehearsal.notes(it.key), own)
         if configmap:
             data = self._inventory.found[configmap].manifest.get("data", {})
-            self._judge(configmap, data, describe_setting, rehearsal.notes(configmap), [])
+            own = [_GLOBAL_AUTH] * bool(data.get(_GLOBAL_AUTH.field))
+            self._judge(configmap, data, describe_setting, rehearsal.notes(configmap), own)
         for limit in (*self._inventory.each("FlowPolicy"), *self._inventory.each("Budget")):
             self._judge(limit.key, {}, describe, rehearsal.notes(limit.key), [])
 
@@ -166,10 +177,15 @@ class _Reviewer:
         findings: list[Finding],
     ) -> None:
         """`texts` are its annotations or settings. The table explains them, and `notes` decide."""
-        for name, value in texts.items():
-            if (verdict := verdict_of(name, value)).support != "same":
-                findings.append(Finding(verdict.support, name, verdict.how, verdict.advice))
-        findings += list(_findings_of(notes, findings))
+        # These say more than the table, which sees one value at a time.
+        overruled = {it.field for it in notes if it.reason.startswith(("Ignored", "Invalid"))}
+        verdicts = {k: verdict_of(k, text) for k, text in texts.items() if k not in overruled}
+        findings += (
+            Finding(it.support, name, it.how, it.advice)
+            for name, it in verdicts.items()
+            if it.support != "same"
+        )
+        findings += list(_findings_of(notes, findings, verdicts))
         is_closed = any(it.reason == "Closed" and it.severity == "error" for it in notes)
         mentioned = {it.field for it in findings}
         works = [name for name in texts if name not in mentioned]
@@ -197,13 +213,24 @@ class _Reviewer:
         )
 
 
-def _findings_of(notes: Sequence[Note], said: Sequence[Finding]) -> Iterator[Finding]:
+def _describe_with_pages(name: str, value: str) -> Verdict:
+    """custom-http-errors differs only for want of a Service for the pages."""
+    verdict = describe(name, value)
+    is_met = name == f"{NGINX}custom-http-errors" and verdict.support == "differs"
+    return Verdict("same") if is_met else verdict
+
+
+def _findings_of(
+    notes: Sequence[Note], said: Sequence[Finding], verdicts: Mapping[str, Verdict]
+) -> Iterator[Finding]:
     """Less what has been `said` in other words."""
     explained = {it.field for it in said if it.level == "unsupported"}
     has_cause = any(it.severity == "error" and it.field for it in notes)
     for it in notes:
         is_bare = it.reason == "Closed" and not it.field and has_cause
-        if is_bare or it.field in explained or it.reason == "RegexHost":
+        how = verdicts[it.field].how if it.field in verdicts else ""
+        is_repeat = it.field in explained or (how and it.message.startswith(how))
+        if is_bare or is_repeat or it.reason == "RegexHost":
             continue
         # ingress-nginx does not serve the loser of a conflict either.
         is_mild = it.reason == "Conflict" or (it.severity == "warning" and it.reason != "Closed")

@@ -131,7 +131,9 @@ def _check(value: Any, shape: Any, path: FieldPath, line: int) -> Iterator[Fault
         if not (isinstance(value, str) and value in shape):
             yield Fault("error", line, path, f"must be {one_of(sorted(shape))}")
     elif type(value) not in (types := shape if isinstance(shape, tuple) else (shape,)):
-        yield Fault("error", line, path, f"must be {one_of(_TYPE_NAMES[it] for it in types)}")
+        advice = "; quote it" if shape is str and isinstance(value, int | float) else ""
+        names = one_of(_TYPE_NAMES[it] for it in types)
+        yield Fault("error", line, path, f"must be {names}{advice}")
 
 
 def _check_fields(value: Mapping, shape: _Fields, path: FieldPath, line: int) -> Iterator[Fault]:
