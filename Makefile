@@ -3,12 +3,12 @@ TOOLS := .tools/bin
 LUA_FOLDERS := $(wildcard lua tests e2e)
 
 .PHONY: help setup setup-runtime system system-runtime demo test lint lint-python lint-lua \
-	format unit unit-lua unit-python e2e bench lock crds
+	format unit unit-lua unit-python e2e bench lock crds annotations
 # apt and pip each want to run alone, and the scenarios want the cores.
 .NOTPARALLEL:
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-8s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
 
 demo: setup-runtime ## Run a proxy with slow backends and traffic, to look at
 	$(BIN)/fairkeel demo
@@ -85,3 +85,6 @@ lock: ## Pin the newest Python packages that pyproject.toml allows
 
 crds: ## Rewrite the Kubernetes definitions from conf/config.schema.json
 	$(BIN)/python scripts/make_crds.py
+
+annotations: ## Rewrite docs/annotations.md from the table of annotations
+	$(BIN)/python scripts/make_annotations.py

@@ -1,8 +1,6 @@
 import json
-import re
 from functools import reduce
 from importlib.resources import files
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -20,7 +18,7 @@ from e2e.harness.manifests import (
 )
 from fairkeel.model.build import build
 from fairkeel.model.snapshot import render
-from fairkeel.sources.kubernetes.annotations import TABLE
+from fairkeel.sources.kubernetes.annotations.table import OUR_ROWS
 from fairkeel.sources.kubernetes.settings import parse_defaults
 
 WEB, ROUTE = service("web"), ingress("web", {"/": "web"})
@@ -131,13 +129,15 @@ def test_ingresses_share_a_backend_exactly_if_their_settings_agree(world):
     assert it.addresses() == it.addresses("web.80.two") == [f"{A}:8080"]
 
 
+TABLE = {it.name: it.field.partition(".")[2] for it in OUR_ROWS if it.field.startswith("backend")}
 EVERYTHING = {
     "algorithm": "consistent_hash",
     "hashBy": "header:X-User",
     "loadBound": 1.5,
     "slowStart": "10s",
     "protocol": "https",
-    "retry": {"attempts": 2, "timeout": "1m"},
+    "retry": {"attempts": 2, "timeout": "1m", "on5xx": True},
+    "tls": {"verify": True, "serverName": "web.test"},
     "timeouts": {"connect": "1s", "read": "2s", "send": "3s"},
     "outlierEjection": {"enabled": False, "consecutiveFailures": 7, "failureRateMargin": 30}
     | {"baseTime": "4s", "maxTime": "5s"},
@@ -150,7 +150,7 @@ EVERYTHING = {
 
 
 def test_every_annotation_gives_what_the_same_field_gives_in_a_file(world):
-    values = {name: reduce(dict.get, it.field.split("."), EVERYTHING) for name, it in TABLE.items()}
+    values = {name: reduce(dict.get, it.split("."), EVERYTHING) for name, it in TABLE.items()}
     values |= {"flow-policy": "shop", "uses": "wan=0.5, db: 2"}
     budgets = {name: {"limit": 10, "policy": "priority"} for name in ("wan", "db")}
     it = world(
@@ -170,17 +170,13 @@ def test_every_annotation_gives_what_the_same_field_gives_in_a_file(world):
     assert ((it.config, ()), it.notes()) == (build(document), [])
 
 
-def test_every_backend_setting_has_an_annotation_and_the_manual_lists_each():
+def test_every_backend_setting_has_an_annotation():
     schema = json.loads((files("fairkeel") / "conf" / "config.schema.json").read_text())
     fields = set()
     for name, it in schema["$defs"]["backend"]["properties"].items():
         parts = schema["$defs"].get(it.get("$ref", "").rpartition("/")[2], it).get("properties")
         fields |= {f"{name}.{part}" for part in parts} if parts else {name}
-    assert {it.field for it in TABLE.values()} == fields - {"endpoints"}
-
-    manual = (Path(__file__).parents[3] / "docs" / "kubernetes.md").read_text()
-    rows = re.findall(r"^\| `([a-z-]+)` \| `([\w.]+)` \|", manual, re.MULTILINE)
-    assert dict(rows) == {name: it.field for name, it in TABLE.items()}
+    assert set(TABLE.values()) == fields - {"endpoints"}
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,22 @@
 """One table of annotations and ConfigMap keys, and the parser that it drives."""
 
-from fairkeel.sources.kubernetes.annotations.parser import (
-    annotation_at,
-    describe,
-    describe_setting,
-    read_annotations,
-)
+from fairkeel.sources.kubernetes.annotations.parser import read_annotations
 from fairkeel.sources.kubernetes.annotations.reading import (
     GUARDS,
     NGINX,
     NOTHING_INHERITED,
     OURS,
     PREFIXES,
+    SETTING,
     Inherited,
     Reading,
     Reference,
-    Support,
     Verdict,
+)
+from fairkeel.sources.kubernetes.annotations.verdicts import (
+    annotation_at,
+    describe,
+    describe_setting,
 )
 
 __all__ = [
@@ -25,10 +25,10 @@ __all__ = [
     "NOTHING_INHERITED",
     "OURS",
     "PREFIXES",
+    "SETTING",
     "Inherited",
     "Reading",
     "Reference",
-    "Support",
     "Verdict",
     "annotation_at",
     "describe",

@@ -1,165 +1,149 @@
-"""An Ingress's annotations, as the fields that a backend has in a file."""
+"""Reads an Ingress's annotations, row by row, over what it inherits."""
 
-import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
-from fairkeel.model.field import FieldPath
-from fairkeel.model.problem import quoted
-from fairkeel.model.spelling import closest, did_you_mean
+from fairkeel.sources.kubernetes.annotations import rules
 from fairkeel.sources.kubernetes.annotations.reading import (
     NGINX,
     NOTHING_INHERITED,
     OURS,
+    SETTING,
     Inherited,
     Reading,
-    Verdict,
 )
+from fairkeel.sources.kubernetes.annotations.row import Outcome, Row
+from fairkeel.sources.kubernetes.annotations.table import ANNOTATIONS, OUR_ROWS, THEIR_ROWS
+from fairkeel.sources.kubernetes.annotations.values import FALSE, TRUE
+from fairkeel.sources.kubernetes.annotations.verdicts import judge_annotation, note_of
 from fairkeel.sources.kubernetes.notes import Note
-from fairkeel.sources.yaml_tree import MAX_VALUE_LENGTH
 
-_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
-_PROTECTION = re.compile(
-    r"auth-.*|.*-source-range|.*-snippet|enable-modsecurity|enable-owasp-core-rules"
-)
-_ALLOW_LISTS = ("allowlist-source-range", "whitelist-source-range")
-_EVERYONE = {"0.0.0.0/0", "::/0"}
-_TRUE, _FALSE = ("true", "t", "1"), ("false", "f", "0")
+MOST_ANNOTATIONS = 300  # more than there are; looking for an unknown one's spelling is slow
 
-
-def _number(text: str) -> int | float:
-    if not _NUMBER.fullmatch(text):
-        raise ValueError(f"{quoted(text)} is not a number")
-    return float(text) if "." in text else int(text)
-
-
-def _switch(text: str) -> bool:
-    if text.lower() not in (*_TRUE, *_FALSE):
-        raise ValueError(f'must be "true" or "false", not {quoted(text)}')
-    return text.lower() in _TRUE
-
-
-def _name(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,252}", text):
-        raise ValueError(f"{quoted(text)} is not an object's name, with no namespace")
-    return text
-
-
-def _costs(text: str) -> dict[str, object]:
-    costs: dict[str, object] = {}
-    for item in text.split(","):
-        match [part.strip() for part in re.split("[=:]", item)]:
-            case [name, _] if name in costs:
-                raise ValueError(f"{quoted(name)} is listed twice")
-            case [name, cost]:
-                costs[_name(name)] = _number(cost)
-            case _:
-                raise ValueError(f'{quoted(text)} is not a list of costs, like "wan=10, db=1"')
-    return costs
-
-
-class Annotation(NamedTuple):
-    field: str  # of a backend, with dots
-    parse: Callable[[str], object] = str  # only as far as YAML would; the model does the rest
-
-
-TABLE = {
-    "load-balance": Annotation("algorithm"),
-    "hash-by": Annotation("hashBy"),
-    "load-bound": Annotation("loadBound", _number),
-    "slow-start": Annotation("slowStart"),
-    "backend-protocol": Annotation("protocol", str.lower),
-    "retry-attempts": Annotation("retry.attempts", _number),
-    "retry-timeout": Annotation("retry.timeout"),
-    "connect-timeout": Annotation("timeouts.connect"),
-    "read-timeout": Annotation("timeouts.read"),
-    "send-timeout": Annotation("timeouts.send"),
-    "outlier-ejection": Annotation("outlierEjection.enabled", _switch),
-    "outlier-consecutive-failures": Annotation("outlierEjection.consecutiveFailures", _number),
-    "outlier-failure-rate-margin": Annotation("outlierEjection.failureRateMargin", _number),
-    "outlier-base-time": Annotation("outlierEjection.baseTime"),
-    "outlier-max-time": Annotation("outlierEjection.maxTime"),
-    "health-check": Annotation("healthCheck.enabled", _switch),
-    "health-check-path": Annotation("healthCheck.path"),
-    "health-check-host": Annotation("healthCheck.host"),
-    "health-check-interval": Annotation("healthCheck.interval"),
-    "health-check-timeout": Annotation("healthCheck.timeout"),
-    "health-check-unhealthy-after": Annotation("healthCheck.unhealthyAfter", _number),
-    "health-check-healthy-after": Annotation("healthCheck.healthyAfter", _number),
-    "flow-policy": Annotation("flowPolicy", _name),
-    "uses": Annotation("uses", _costs),
-    "allocation-share": Annotation("allocation.share", _number),
-    "allocation-min": Annotation("allocation.min", _number),
-    "allocation-max": Annotation("allocation.max", _number),
-    "allocation-priority": Annotation("allocation.priority", _number),
-}
-
-_BY_PATH = {tuple(it.field.split(".")): name for name, it in TABLE.items()}
-# So that a field's name in the file, such as "algorithm", leads to its annotation.
-_SPELLINGS = {it.field.replace(".", ""): name for name, it in TABLE.items()} | {
-    name: name for name in TABLE
-}
-
-
-def describe(full_name: str, value: str) -> Verdict:
-    reading = read_annotations({full_name: value})
-    if not reading.notes:
-        return Verdict("same")
-    return Verdict("unsupported", reading.notes[0].message, closes=reading.is_protected)
-
-
-def describe_setting(key: str, value: str) -> Verdict:
-    return describe(NGINX + key, value)
+_GLOBAL_AUTH = "global-auth-"
+_ON_CANARY = "has no effect on a canary, which follows its main Ingress"
 
 
 def read_annotations(
     annotations: Mapping[str, str], inherited: Inherited = NOTHING_INHERITED
 ) -> Reading:
-    reading = Reading()
-    for full_name, text in sorted(annotations.items()):
-        if full_name.startswith(NGINX):
-            _read_foreign(full_name, text.strip(), reading)
-            continue
-        try:
-            _read_ours(full_name.removeprefix(OURS), text.strip(), reading.backend)
-        except ValueError as error:
-            reading.notes.append(Note("error", "InvalidAnnotation", full_name, str(error)))
-    return reading
+    if len(annotations) > MOST_ANNOTATIONS:
+        message = f"has more than {MOST_ANNOTATIONS} annotations under {OURS} and {NGINX}"
+        return Reading(notes=[Note("error", "TooLarge", "", message)], closed=message)
+    parser = _Parser(annotations, inherited)
+    for row in THEIR_ROWS:
+        parser.read_theirs(row)
+    rules.apply(parser.reading, parser.values)
+    for row in OUR_ROWS:
+        parser.read_ours(row)
+    rules.yield_to_ours(parser.reading)
+    for name in sorted(parser.unread):
+        parser.read_unknown(name)
+    return parser.reading
 
 
-def annotation_at(path: FieldPath, given: Mapping[str, str]) -> str:
-    """The annotation that is behind a backend's field, or behind a group of them."""
-    names = [
-        OURS + name for steps, name in _BY_PATH.items() if steps[: len(path)] == path[: len(steps)]
-    ]
-    return next((name for name in names if name in given), names[0] if names else "")
+class _Parser:
+    def __init__(self, annotations: Mapping[str, str], inherited: Inherited) -> None:
+        self.reading = Reading()
+        self.values: dict[str, Any] = {}  # of the rows that are on, by label
+        self.unread = {
+            k: it.strip() for k, it in annotations.items() if k.startswith((OURS, NGINX))
+        }
+        self._is_canary = self._text("canary").lower() in TRUE
+        self._settings = dict(inherited.settings)
+        if self._text("auth-url") or self._text("enable-global-auth").lower() in FALSE:
+            # One service's settings are never mixed with another's.
+            self._settings = {k: v for k, v in inherited.settings if not k.startswith(_GLOBAL_AUTH)}
+
+    def read_theirs(self, row: Row) -> None:
+        names = (NGINX + it for it in row.names)
+        given = [(name, self.unread.pop(name)) for name in names if name in self.unread]
+        # A template that was given no value leaves an empty one, which is as good as none.
+        given = [it for it in given if it[1] or row.closes_if_empty]
+        inherited = [(SETTING + it, self._settings[it]) for it in row.keys if it in self._settings]
+        if not (given or inherited or row.default):
+            return
+        if why := self._why_not(row):
+            for name, text in given:
+                if row.judge(text).value is not False and text.lower() not in row.idle:
+                    self._ignore(name, why)
+            return
+        if given and self._follows_global_auth(row):
+            self._ignore(given.pop()[0], "has no effect on the service of global-auth-url")
+        for name, _ in given[1:]:
+            self._ignore(name, f"has no effect beside {row.name}")
+        for origin, text in (*given[:1], *inherited[:1]):
+            if self._take(row, origin, row.judge(text)):
+                return
+        if row.default:
+            self._take(row, "", row.judge(row.default))
+
+    def read_ours(self, row: Row) -> None:
+        if (text := self.unread.pop(name := OURS + row.name, None)) is None:
+            return
+        if self._is_canary and not row.on_canary:
+            self._ignore(name, _ON_CANARY)
+        elif (outcome := judge_annotation(name, text)).fault:
+            self.reading.notes.append(note_of(name, outcome))
+        else:
+            self._take(row, name, outcome)
+
+    def read_unknown(self, name: str) -> None:
+        outcome = judge_annotation(name, self.unread[name])
+        if name.startswith(OURS):
+            self.reading.notes.append(note_of(name, outcome))
+        elif self._is_canary:
+            self._ignore(name, _ON_CANARY)
+        else:
+            self._take(Row(), name, outcome)
+
+    def _text(self, name: str) -> str:
+        return self.unread.get(NGINX + name, "")
+
+    def _why_not(self, row: Row) -> str:
+        if self._is_canary and not row.on_canary:
+            return _ON_CANARY + ("; it protects nothing here" if row.guards else "")
+        if row.needs and self.values.keys().isdisjoint(row.needs):
+            return f"has no effect without {' or '.join(row.needs)}"
+        return ""
+
+    def _follows_global_auth(self, row: Row) -> bool:
+        is_part = any(ANNOTATIONS[it].key.startswith(_GLOBAL_AUTH) for it in row.needs)
+        return is_part and f"{_GLOBAL_AUTH}url" in self._settings
+
+    def _take(self, row: Row, origin: str, outcome: Outcome) -> bool:
+        """False if the next default is to be used."""
+        reading = self.reading
+        if outcome.fault and origin.startswith(NGINX):  # The ConfigMap has its own notes.
+            reading.notes.append(note_of(origin, outcome))
+        if outcome.verdict.closes:
+            reading.closed = reading.closed or f"{origin}: {outcome.verdict.how}"
+            self.values[row.label] = None
+            return True
+        if outcome.value is not None and outcome.value is not False:
+            self.values[row.label] = outcome.value
+        if outcome.value is not None and row.field:
+            _place(reading, tuple(row.field.split(".")), outcome.value, origin)
+        return outcome.fault in (None, "Adjusted")
+
+    def _ignore(self, name: str, why: str) -> None:
+        self.reading.notes.append(Note("warning", "IgnoredAnnotation", name, why))
 
 
-def _read_ours(name: str, text: str, backend: dict[str, Any]) -> None:
-    if name not in TABLE:
-        meant = closest(name, _SPELLINGS, likeness=0.7)
-        raise ValueError("unknown annotation" + did_you_mean(meant and OURS + _SPELLINGS[meant]))
-    if len(text) > MAX_VALUE_LENGTH:
-        raise ValueError(f"is longer than {MAX_VALUE_LENGTH:,} characters")
-    value = TABLE[name].parse(text)
-    group, _, last = TABLE[name].field.rpartition(".")
-    (backend.setdefault(group, {}) if group else backend)[last] = value
-
-
-def _read_foreign(full_name: str, text: str, reading: Reading) -> None:
-    name = full_name.removeprefix(NGINX)
-    if name in _ALLOW_LISTS and {each.strip() for each in text.split(",")} >= _EVERYONE:
-        return  # It keeps nobody out. cert-manager puts it on every HTTP-01 solver.
-    if _PROTECTION.fullmatch(name) and text.lower() not in ("", "false"):
-        reading.closed = f"{full_name} is not supported"
-        note = Note("error", "UnsupportedProtection", full_name, "not supported; it guards access")
-    elif name == "canary" and text.lower() in _TRUE:
-        reading.canary = {}
-        message = "not supported, so this Ingress gets no requests"
-        note = Note("error", "UnsupportedAnnotation", full_name, message)
-    else:
-        ours = name.removeprefix("proxy-").removeprefix("upstream-")
-        advice = f"; see {OURS}{ours}" if ours in TABLE else ""
-        message = f"not supported, and has no effect{advice}"
-        note = Note("warning", "UnsupportedAnnotation", full_name, message)
-    reading.notes.append(note)
+def _place(reading: Reading, path: tuple[str, ...], value: object, origin: str) -> None:
+    """Mappings merge, lists join, and anything else replaces what was there."""
+    holder = vars(reading)
+    for step in path[:-1]:
+        holder[step] = holder.get(step) or {}
+        holder = holder[step]
+    match holder.get(path[-1]), value:
+        case dict(old), dict(new):
+            replaced = {name.lower() for name in new}
+            value = {k: it for k, it in old.items() if k.lower() not in replaced} | new
+        case list(old), list(new):
+            value = old + new
+        case _, dict(new):
+            value = dict(new)
+    holder[path[-1]] = value
+    if origin:
+        reading.origins[path] = origin

@@ -7,6 +7,7 @@ from fairkeel.sources.kubernetes.notes import Note
 
 OURS, NGINX = "fairkeel.io/", "nginx.ingress.kubernetes.io/"
 PREFIXES = (OURS, NGINX)
+SETTING = "ConfigMap key "
 
 # A route that cannot have one of these fields is closed. It goes without any other.
 GUARDS = frozenset(
@@ -50,8 +51,8 @@ class Reading:
 
     backend: dict[str, Any] = field(default_factory=dict)
     route: dict[str, Any] = field(default_factory=dict)
-    # From a path, such as ("route", "cors", "maxAge") or ("app_root",), to the annotation or the
-    # "ConfigMap key NAME" behind it. A field that is only ingress-nginx's default has none.
+    # From a path, such as ("route", "cors", "maxAge") or ("app_root",), to the annotation behind
+    # it, or SETTING and the key. A field that is only ingress-nginx's default has none.
     origins: dict[tuple[str, ...], str] = field(default_factory=dict)
     # A bad annotation of ingress-nginx's is only a warning, unless it also sets `closed`.
     notes: list[Note] = field(default_factory=list)
@@ -70,11 +71,3 @@ class Reading:
     client_ca: Reference | None = None
     response_headers: Reference | None = None
     auth_headers: Reference | None = None
-
-    @property
-    def is_protected(self) -> bool:
-        return self.closed is not None
-
-    @property
-    def is_canary(self) -> bool:
-        return self.canary is not None
