@@ -22,10 +22,10 @@ class Http2:
         self._reading = asyncio.create_task(self._read(reader))
         return self
 
-    def begin(self, target="/", method="GET", *, end=True):
+    def begin(self, target="/", method="GET", *, end=True, headers=()):
         stream = self._h2.get_next_available_stream_id()
         head = {":method": method, ":scheme": "https", ":authority": "shop.test", ":path": target}
-        self._h2.send_headers(stream, list(head.items()), end_stream=end)
+        self._h2.send_headers(stream, [*head.items(), *headers], end_stream=end)
         self._flush()
         return stream
 

@@ -3,6 +3,7 @@
 ---The part of ngx.shared.DICT that the pure modules use. Each call is atomic; sequences are not.
 ---@class fairkeel.Dict
 ---@field get fun(self, key: string): any
+---@field set fun(self, key: string, value: any, ttl?: number): boolean?, string? Evicts if full.
 ---@field safe_set fun(self, key: string, value: any, ttl?: number): boolean?, string?
 ---@field safe_add fun(self, key: string, value: any, ttl?: number): boolean?, string?
 ---@field replace fun(self, key: string, value: any): boolean?, string?

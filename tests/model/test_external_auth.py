@@ -73,7 +73,7 @@ def test_no_variable_lets_a_client_choose_the_server(authority):
         ({"responseHeaders": ["Content-Length"]}, "responseHeaders[0]", "connection"),
         ({"responseHeaders": ["User-Agent"]}, "responseHeaders[0]", "another name"),
         ({"requestHeaders": {"X-Fairkeel-Hops": "1"}}, "requestHeaders.X-Fairkeel-Hops", "be set"),
-        ({"requestHeaders": {"A": "1", "a": "2"}}, "requestHeaders.a", "already given"),
+        ({"requestHeaders": {"A": "1", "a": "2"}}, "requestHeaders.a", "given twice"),
         ({"timeout": "0s"}, "timeout", "from 10ms"),
         ({"cache": {"duration": "1m"}}, "cache.key", "missing"),
     ],

@@ -90,6 +90,15 @@ function Names:take_due(most)
     return due
 end
 
+---@param found? fairkeel.Found
+---@return number seconds Until the name is due again.
+function Names.lifetime_s(found)
+    if not (found and found.addresses[1]) then
+        return RETRY_S
+    end
+    return math.max(SHORTEST_TTL_S, math.min(found.ttl_s, LONGEST_TTL_S))
+end
+
 ---@param name string
 ---@param found? fairkeel.Found Nil if no server answered: the last addresses then stay.
 ---@param err? string
@@ -99,18 +108,16 @@ function Names:record(name, found, err)
     if not state then
         return false
     end
-    local before, wait_s = state.addresses, RETRY_S
+    local before = state.addresses
     state.asked, state.problem = true, err
     if found then
         table.sort(found.addresses)
         state.addresses = table.concat(found.addresses, " ")
-        if found.addresses[1] then
-            wait_s = math.max(SHORTEST_TTL_S, math.min(found.ttl_s, LONGEST_TTL_S))
-        else
+        if not found.addresses[1] then
             state.problem = "no such name"
         end
     end
-    state.due_at = self.clock() + wait_s
+    state.due_at = self.clock() + Names.lifetime_s(found)
     return state.addresses ~= before
 end
 

@@ -7,7 +7,8 @@ from fairkeel.model.encoding import Object, encode
 from fairkeel.model.field import Field
 from fairkeel.model.filters.auth_url import parse_service_url, parse_sign_in
 from fairkeel.model.filters.context import Context
-from fairkeel.model.filters.values import Value, parse_value
+from fairkeel.model.filters.header_map import build_header_map
+from fairkeel.model.filters.values import parse_value
 from fairkeel.model.keys import parse_header_name, parse_key
 from fairkeel.model.problem import quoted
 from fairkeel.model.spelling import one_of
@@ -21,12 +22,14 @@ _FRAMING = frozenset(
         *("trailer", "transfer-encoding", "upgrade", "x-fairkeel-hops"),
     )
 )
+_FOR_THE_CALL = dict.fromkeys(_FRAMING, "the proxy decides it for every call")
 # nginx remembers the client's value of these, so flow schemas would go on seeing that.
-_REMEMBERED = frozenset(("host", "referer", "user-agent"))
+_REMEMBERED = frozenset(("host", "referer", "user-agent", "x-forwarded-for"))
 _SET_BY_PROXY = frozenset(
     (
-        *("forwarded", "proxy", "x-forwarded-for", "x-forwarded-host", "x-forwarded-port"),
+        *("forwarded", "proxy", "x-forwarded-host", "x-forwarded-port"),
         *("x-forwarded-proto", "x-forwarded-scheme", "x-real-ip", "x-request-id", "x-scheme"),
+        *("x-original-forwarded-for", "x-original-forwarded-host"),
     )
 )
 _REMOTE_USER = re.compile(r"\$(?:remote_user\b|\{remote_user\})")
@@ -37,13 +40,15 @@ def build(field: Field, context: Context) -> Object | None:
         field.error("needs a url, as in {url: http://auth.internal:4180/oauth2/auth}")
         return None
     spec: Object = {
-        "url": field["url"].read(parse_service_url, {}),
+        "url": field["url"].read(parse_service_url, None),
         "method": field["method"].read(_parse_method, "GET"),
-        "requestHeaders": _request_headers(field),
         "responseHeaders": _response_headers(field["responseHeaders"]),
         "alwaysSetCookie": field["alwaysSetCookie"].read(bool, False),
         "timeout": field["timeout"].read(duration_between("10ms", "10m"), 10.0),
     }
+    spec |= build_header_map(field["requestHeaders"], _FOR_THE_CALL) or {"headers": []}
+    if redirect := field["requestRedirect"].read(lambda text: parse_value(text.strip()), None):
+        spec["requestRedirect"] = redirect
     parameter = field["signInParameter"].read(_parse_parameter, "rd")
     if sign_in := field["signIn"].read(lambda text: parse_sign_in(text, parameter), None):
         spec["signIn"] = sign_in
@@ -68,19 +73,6 @@ def _parse_name(text: str) -> str:
     if parse_header_name(text.strip()) in _FRAMING:
         raise ValueError(f"{quoted(text)} belongs to the connection, and cannot be set")
     return text.strip()
-
-
-def _request_headers(field: Field) -> list[Object]:
-    values: dict[str, Value] = {}
-    given = field["requestHeaders"]
-    for spelling in given.names():
-        name = given.key(spelling).read(_parse_name, "").lower()
-        if name and name in values:
-            given[spelling].error("this header is already given, in other letter case")
-        values[name] = given[spelling].read(lambda text: parse_value(text.strip()), [])
-    if redirect := field["requestRedirect"].read(lambda text: parse_value(text.strip()), []):
-        values.setdefault("x-auth-request-redirect", redirect)
-    return [{"name": name, "value": values[name]} for name in sorted(values)]
 
 
 def _response_headers(field: Field) -> list[str]:
