@@ -8,6 +8,12 @@ from e2e.harness.pods import PodNetwork
 from e2e.harness.stage import Stage, prepare
 
 
+def pytest_configure(config):
+    # Such a warning is about a mock, and fails whichever test runs when garbage is next collected.
+    unclosed = r"unclosed (transport |<socket\.socket |<ssl\.SSLSocket )"
+    config.addinivalue_line("filterwarnings", f"ignore:{unclosed}:ResourceWarning")
+
+
 @pytest.fixture
 async def lab(tmp_path):
     lab = Lab(tmp_path)

@@ -48,12 +48,13 @@ class Listener(web.Server):
             asyncio.get_running_loop().remove_reader(listening.fileno())
         await asyncio.sleep(0)
         server.close()
+        await asyncio.sleep(0)  # for those to be announced
 
     async def abort(self) -> None:
         # Before Python 3.12 this waits for connections only if it starts before the server closes.
         closed = [asyncio.create_task(self._socket.wait_closed())] if self._socket else []
         await self.stop_listening()
-        # One that was just accepted, or is in its TLS handshake, has yet to be announced.
+        # A connection is announced only after its TLS handshake.
         for _ in range(_MOST_SWEEPS):
             for _, transport in list(self._open.values()):
                 transport.abort()
