@@ -23,6 +23,7 @@ local DASH = ("-"):byte()
 
 ---@class fairkeel.Exchange
 ---@field affinity? fairkeel.Affinity For the canary, if sessions are to stay on their side of it.
+---@field cookies? string The client's, which later filters may replace.
 ---@field pinned? fairkeel.Attempts Those that the cookie is about.
 ---@field affinity_value? string The client's.
 
@@ -42,13 +43,14 @@ end
 ---@return string? value Of the cookie that was made for this backend.
 function M.value_for(state, exchange, backend)
     local tag = Sessions.of(backend, state.tools.md5).tag
-    local rest = item_of(exchange:variable("http_cookie") or "", ";", state.prefix .. tag)
+    local rest = item_of(exchange.cookies, ";", state.prefix .. tag)
     return rest and tag .. rest
 end
 
 ---@param state fairkeel.Affinity
 ---@param exchange fairkeel.Exchange
 function M.request(state, exchange)
+    exchange.cookies = exchange:variable("http_cookie") or ""
     exchange.affinity = state.spec.follow_canary and state or nil
 end
 
@@ -62,7 +64,7 @@ function M.attempt(state, exchange)
     end
     -- Another backend's cookie will do, if this one lists the same address.
     local value = M.value_for(state, exchange, attempts.backend)
-        or item_of(exchange:variable("http_cookie") or "", ";", state.prefix)
+        or item_of(exchange.cookies, ";", state.prefix)
     attempts.pin = Pin.new(attempts.backend, value or "", state.tools, state.spec.balanced)
     exchange.pinned, exchange.affinity_value = attempts, value
 end

@@ -10,6 +10,9 @@ local M = {}
 ---@field has_wildcard boolean
 ---@field headers fairkeel.HeaderMap
 
+---@class fairkeel.Exchange
+---@field allowed_origin? string|false Noted before a later filter can replace the client's header.
+
 ---@param spec {origins: string[], headers: table[]}
 ---@return fairkeel.Cors
 function M.compile(spec)
@@ -52,8 +55,9 @@ end
 ---@param exchange fairkeel.Exchange
 ---@return integer?
 function M.request(self, exchange)
+    exchange.allowed_origin = allowed(self, exchange) or false
     local is_preflight = exchange:variable("request_method") == "OPTIONS"
-    return is_preflight and allowed(self, exchange) and NO_CONTENT or nil
+    return is_preflight and exchange.allowed_origin and NO_CONTENT or nil
 end
 
 ---@param self fairkeel.Cors
@@ -61,7 +65,10 @@ end
 function M.response(self, exchange)
     -- Also for other origins, or a cache would give their answer to an allowed one.
     vary_by_origin(exchange)
-    local origin = allowed(self, exchange)
+    local origin = exchange.allowed_origin
+    if origin == nil then -- An earlier filter has answered.
+        origin = allowed(self, exchange)
+    end
     if origin then
         exchange:set_response_header("Access-Control-Allow-Origin", origin)
         header_map.set_on_response(self.headers, exchange)

@@ -34,6 +34,9 @@ describe("affinity", function()
     local function begin(jar, route)
         local exchange = Exchange.new({ variables = { http_cookie = jar.cookie }, route = route })
         exchange.attempts = Attempts.new(backend)
+        affinity.request(state, exchange)
+        -- As `requestHeaders` may, between the two.
+        exchange.variables.http_cookie = nil
         affinity.attempt(state, exchange)
         return exchange
     end

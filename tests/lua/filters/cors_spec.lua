@@ -15,4 +15,18 @@ describe("CORS", function()
             assert.same({ Vary = case[2] }, exchange.response_headers)
         end
     end)
+
+    it("goes by the client's Origin, whatever the backend is sent", function()
+        local state = cors.compile({ origins = { "https://a.test" }, headers = {} })
+        for _, case in ipairs({
+            { client = "https://a.test", allowed = "https://a.test" },
+            { client = "https://b.test", sent = "https://a.test" },
+        }) do
+            local exchange = Exchange.new({ request_headers = { origin = case.client } })
+            cors.request(state, exchange)
+            exchange:set_header("origin", case.sent)
+            cors.response(state, exchange)
+            assert.equal(case.allowed, exchange:response_header("Access-Control-Allow-Origin"))
+        end
+    end)
 end)
