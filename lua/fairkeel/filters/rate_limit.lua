@@ -23,6 +23,7 @@ local NO_ROOM = "the fairkeel_clients dict has no room for a client; raise --dic
 
 ---@class fairkeel.Exchange
 ---@field connection? fairkeel.Counter The client's open requests, while this is among them.
+---@field charged? string Whose rates it has counted for. That holds when it is routed again.
 
 local M = {}
 
@@ -138,19 +139,23 @@ function M.request(state, exchange)
         return nil
     end
     local client = scope_of(state, exchange.route) .. address
+    local first = exchange.charged == client and #state.rates + 1 or 1
     ---@type number?
-    local wait_s = longest_wait(state, client, 1)
+    local wait_s = longest_wait(state, client, first)
     if wait_s == 0 then
         if spec.connections and not connect(state, exchange, client) then
             return refuse(state, exchange, spec.connections_status, 1)
         end
-        wait_s = take(state, client, 1)
+        wait_s = take(state, client, first)
     end
     if not wait_s then
         exchange:complain("clients", NO_ROOM)
         return refuse(state, exchange, UNAVAILABLE, 0)
+    elseif wait_s > 0 then
+        return refuse(state, exchange, spec.status, wait_s)
     end
-    return wait_s > 0 and refuse(state, exchange, spec.status, wait_s) or nil
+    exchange.charged = client
+    return nil
 end
 
 return M

@@ -26,9 +26,10 @@ describe("a rate limit", function()
             spec,
             { clients = dict or clients, ledger = worker.ledger, clock = machine.clock, md5 = md5 }
         )
-        return function(address)
+        return function(address, charged)
             local exchange =
                 Exchange.new({ variables = { binary_remote_addr = address or "abcd" } })
+            exchange.charged = charged
             exchange.answer = rate_limit.request(state, exchange) or 200
             function exchange.finish()
                 rate_limit.finish(state, exchange)
@@ -77,6 +78,19 @@ describe("a rate limit", function()
         assert.equal("40", send():response_header("Retry-After"))
         machine.now = 60
         assert.equal(1, admitted(send, 100))
+    end)
+
+    it("charges a request that is routed again once, but has it hold a connection", function()
+        local send = limiter({ rates = { rate(1, 60, 1) }, connections = 1 })
+        local first = send()
+        first.finish()
+        local again = send(nil, first.charged)
+        assert.same({ 200, 503 }, { again.answer, send().answer })
+        again.finish()
+        local second = send()
+        second.finish()
+        assert.same({ 200, 429 }, { second.answer, send().answer })
+        assert.equal(429, send(nil, "another route's").answer)
     end)
 
     it("is exact however the calls of several workers interleave", function()
