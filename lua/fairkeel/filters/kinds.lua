@@ -1,16 +1,17 @@
 -- Every filter, by its field in the file. The control plane puts them in order.
+local address_list = require("fairkeel.filters.address_list")
 
 ---@type table<string, fairkeel.FilterKind>
 return {
     affinity = require("fairkeel.filters.affinity"),
-    allow = require("fairkeel.filters.allow"),
+    allow = address_list(true),
     basicAuth = require("fairkeel.filters.basic_auth"),
     buffering = require("fairkeel.filters.buffering"),
     canary = require("fairkeel.filters.canary"),
     clientCertificate = require("fairkeel.filters.client_certificate"),
     closed = require("fairkeel.filters.closed"),
     cors = require("fairkeel.filters.cors"),
-    deny = require("fairkeel.filters.deny"),
+    deny = address_list(false),
     errorPages = require("fairkeel.filters.error_pages"),
     externalAuth = require("fairkeel.filters.external_auth"),
     fallback = require("fairkeel.filters.fallback"),
