@@ -88,6 +88,10 @@ def regex(path: str, **fields: Any) -> Fields:
         ({"cors": {"allowOrigins": ["https://a*.test"]}}, "error.*whole first label"),
         ({"cors": {"allowOrigins": ["*", "null"]}}, "warning.*every origin"),
         ({"cors": {"allowMethods": ["GET, PUT"]}}, "error.*must be one name"),
+        ({"path": "/admin/(.*)"}, "warning.*pathType: Regex"),
+        ({"path": "/admin/.*", "pathType": "Exact"}, "warning.*pathType: Regex"),
+        ({"redirect": "/a", "allow": []}, "warning.*allow: .*answers first"),
+        ({"requestHeaders": {"Authorization": "hunter2$"}}, "(?!.*hunter2)error.*no variable"),
         ({"appRoot": "app"}, "error.*must be a path"),
         ({"appRoot": "/?a"}, "error.*to itself"),
         ({"appRoot": "/a", "pathType": "Exact"}, "warning.*gives way"),
@@ -194,6 +198,19 @@ def test_aliases_and_twins_give_way_in_any_order() -> None:
         *("a.test/", "a.test/1", "a.test/2", "b.test/3", "www.b.test/", "www.b.test/1")
     ]
     assert [message.count("has routes of its own") for message in said(*routes)] == [1, 1]
+
+
+def test_an_alias_that_leads_round_a_protection_gets_a_warning() -> None:
+    wide = {"host": "a.test", "aliases": ["b.test"]}
+    guarded = {"host": "a.test", "path": "/app/admin", "allow": ["10.0.0.0/8"]}
+    for path in ({}, {"path": "/app"}, {"path": "(?i)/app(/|$)", "pathType": "Regex"}):
+        (message,) = said(wide | path, guarded)
+        assert re.match(r"warning: routes\[1\].*on b.test, routes\[0\] .* its allow", message)
+    assert said(wide, guarded | wide) == []
+    assert said(wide | {"path": "/ap"}, guarded) == []
+    assert said(wide | {"pathType": "Exact"}, guarded) == []
+    assert said(wide, guarded | wide | {"path": "/app"}, guarded) == []
+    assert said(wide | {"allow": guarded["allow"]}, guarded) == []
 
 
 def test_routes_that_derive_different_things_for_one_place_are_an_error() -> None:

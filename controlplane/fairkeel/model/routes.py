@@ -11,8 +11,10 @@ from fairkeel.model.filters.context import Context
 from fairkeel.model.filters.rewrite import check_groups
 from fairkeel.model.matching import parse_route_host, parse_route_path, parse_route_pattern
 from fairkeel.model.problem import quoted
+from fairkeel.model.unguarded import Aliased, check_aliases, check_redirect
 
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_PATTERN_SIGN = re.compile(r"\.[*+]|[|\\]|\][*+]|\$$")
 
 # By host, path and type: the route, and the field that asks for it.
 _Claims = dict[tuple[str, str, str], tuple[Route, Field]]
@@ -33,6 +35,7 @@ def build_routes(field: Field, defaults: Field, context: Context) -> tuple[Route
         if not (item.is_sound and defaults["pathType"].is_sound):
             continue
         check_groups(item["rewrite"], route)
+        check_redirect(item, route)
         if (first := declared.setdefault(_match(route), (route, item))[1]) is not item:
             item["path"].error(_taken(route, first))
     return tuple(sorted(route for route, _ in _with_derived(declared).values()))
@@ -46,7 +49,9 @@ def build_route(item: Field, defaults: Field) -> Route:
         item["path"].warn(
             f'a pattern sees the decoded path; for that byte, write "\\x{escape[0][1:]}"'
         )
-    if not is_regex and path.endswith("*"):
+    if not is_regex and _PATTERN_SIGN.search(path):
+        item["path"].warn('this path matches only as written; for a pattern, add "pathType: Regex"')
+    elif not is_regex and path.endswith("*"):
         item["path"].warn(
             'this "*" matches only itself; a Prefix path already covers everything below it'
         )
@@ -65,17 +70,20 @@ def _with_derived(declared: _Claims) -> _Claims:
     hosts = {host for host, _, _ in declared}
     copies: _Claims = {}
     roots: _Claims = {}
+    aliased: list[Aliased] = []
     for route, item in declared.values():
         aliases = _aliases(item)
         for alias in sorted(aliases & hosts - {route.host}):
             item["aliases"].warn(f"{alias} has routes of its own, so it is no alias")
         free = sorted(aliases - hosts)
+        aliased.append((route, item, aliases - hosts))
         own = derived_routes(route, aliases=free)
         for it in derived_routes(route, aliases=free, app_root=_app_root(item)):
             kind, name = (copies, "aliases") if it in own else (roots, "appRoot")
             _claim(kind, it, item[name])
         if _app_root(item) and (route.host, "/", "Exact") in declared:
             item["appRoot"].warn('it gives way to the Exact route for "/" on this host')
+    check_aliases(aliased)
 
     hosts |= {host for host, _, _ in copies}
     twins: _Claims = {}

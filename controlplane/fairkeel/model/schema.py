@@ -172,6 +172,8 @@ def _wrong_type(value: object, schema: _Schema) -> str:
         may_test = isinstance(value, bool) and "object" in schema["type"]
         advice = f", or write {{present: {_describe(value)}}}" if may_test else ""
         return f"a header's value is text, but YAML reads {_describe(value)}; quote it{advice}"
+    if schema.get("writeOnly") and isinstance(value, str):  # It may hold a password.
+        return f"must be {expected}, not text"
     return f"must be {expected}, not {_describe(value)}{_quoting_advice(value, schema)}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from fairkeel.model.encoding import Object
 from fairkeel.model.field import Field
-from fairkeel.model.filters.values import parse_value
+from fairkeel.model.filters.values import Value, parse_value
 from fairkeel.model.problem import quoted
 
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}")
@@ -32,7 +32,7 @@ def build_header_map(field: Field, refused: Mapping[str, str]) -> Object | None:
         return None
     headers: dict[str, Object] = {}
     for given in field.names():
-        value = field[given].read(lambda text: parse_value(text.strip()), None)
+        value = field[given].read(_parse_header_value, None)
         name = field.key(given).read(parse_token, None)
         if name is None or value is None:
             continue
@@ -43,3 +43,11 @@ def build_header_map(field: Field, refused: Mapping[str, str]) -> Object | None:
             field[given].error("this header is given twice; letter case makes no difference")
         headers[key] = {"name": name, "value": value}
     return {"headers": [headers[key] for key in sorted(headers)]} if headers else None
+
+
+def _parse_header_value(text: str) -> Value:
+    """It may be a credential, so no message repeats it."""
+    try:
+        return parse_value(text.strip())
+    except ValueError as error:
+        raise ValueError(str(error).replace(quoted(text.strip()), "its value")) from None

@@ -24,7 +24,7 @@ _HASHES = tuple(
         rf"\{{SHA\}}{_BASE64}{{27}}=",
         rf"\{{SSHA\}}{_BASE64}{{27,200}}={{0,2}}",
         r"\{PLAIN\}.{1,255}",
-        rf"{_C}{{13}}",  # DES
+        rf"{_C}{{12}}[.26AEIMQUYcgkosw]",  # DES; its last 2 bits are 0, unlike most passwords'
     )
 )
 
