@@ -59,7 +59,7 @@ async def test_calls_and_streams_pass_with_no_limit_on_their_size(lab, tmp_path,
     assert await talk.code() == StatusCode.OK
     await settles(lambda: proxy.counts([server]), [0])
     await settles(lambda: log.read_text().count(f'[api] "{server.address}" "200"'), 2)
-    assert (await proxy.request("/a/../test.Echo/Describe")).status == 400
+    assert b'"name": "A"' in await client.channel.unary_unary("/a/../test.Echo/Describe")(b"")
 
 
 async def test_counts_return_to_zero_however_a_call_ends(lab, servers):

@@ -19,7 +19,7 @@ class RpcBackend:
         self.seen = self.active = 0
         self.release = asyncio.Event()
 
-    async def start(self, *, tls=False):
+    async def start(self, *, tls=False, issuer=None):
         methods = {
             "Describe": grpc.unary_unary_rpc_method_handler(self._describe),
             "Hold": grpc.unary_unary_rpc_method_handler(self._hold),
@@ -30,7 +30,7 @@ class RpcBackend:
         )
         self.address = free_address()
         if tls:
-            leaf = trustme.CA().issue_cert("stranger.test")
+            leaf = (issuer or trustme.CA()).issue_cert("stranger.test")
             pair = leaf.private_key_pem.bytes(), leaf.cert_chain_pems[0].bytes()
             self._server.add_secure_port(self.address, grpc.ssl_server_credentials([pair]))
         else:

@@ -72,9 +72,9 @@ class SecureBackend:
         self.probed_as = set()
         self._numbers = itertools.count(1)
 
-    async def start(self, version=ssl.TLSVersion.TLSv1_3):
+    async def start(self, version=ssl.TLSVersion.TLSv1_3, issuer=None):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        trustme.CA().issue_cert("stranger.test").configure_cert(context)
+        (issuer or trustme.CA()).issue_cert("stranger.test").configure_cert(context)
         context.minimum_version = context.maximum_version = version
         context.sni_callback = self._greet
         self._listener = Listener(self._handle)

@@ -68,12 +68,13 @@ def check_tls(backend: Backend, field: Field, defaults: Field) -> None:
     if not backend.has_tls:
         if field["tls"].is_given and backend.tls != BackendTls():
             field["tls"].warn(f'"protocol: {backend.protocol}" has no TLS; use https or grpcs')
-    elif backend.tls.verify and not backend.tls.server_name:
-        if not all(endpoint.is_name for endpoint in backend.endpoints):
-            field["tls"]["serverName"].error(
-                "is needed to verify an endpoint that is given by address; "
-                "give a name that its certificate has"
-            )
+        return
+    has_names = backend.tls.server_name or all(it.is_name for it in backend.endpoints)
+    if backend.tls.verify and not has_names:
+        field["tls"]["serverName"].error(
+            "is needed to verify an endpoint that is given by address; "
+            "give a name that its certificate has"
+        )
 
 
 def _tls(field: Field, base: BackendTls) -> BackendTls:

@@ -90,9 +90,7 @@ local function replace(worker, exchange, replacement)
         release(worker, attempts)
         return plain_page(status)
     end
-    if exchange.has_upstream_host then
-        ngx.var.fairkeel_upstream_host = variable("fairkeel_host")
-    end
+    exchange:restore_host()
     ngx.status = ngx.HTTP_OK -- Or the error's status would stand for the page's.
     return transport.fetch_page(worker, attempts)
 end
@@ -106,6 +104,19 @@ local function finish(worker, exchange, status)
         return replace(worker, exchange, exchange.replacement)
     end
     return ngx.exit(status)
+end
+
+---For the header filter, once a page is on its way.
+---@param worker fairkeel.Worker
+---@param exchange fairkeel.Exchange
+---@param replacement fairkeel.Replacement
+function M.on_page(worker, exchange, replacement)
+    replacement.pages.restore(exchange, replacement.headers)
+    local attempts = worker.requests[request_key()]
+    -- The log phase waits for the rest of a refused body, for up to 30 s.
+    if attempts and (variable("content_length") or variable("http_transfer_encoding")) then
+        release(worker, attempts)
+    end
 end
 
 ---@param attempts fairkeel.Attempts

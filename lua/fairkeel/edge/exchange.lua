@@ -15,6 +15,7 @@ local FIELDS = 16
 ---@field attempts? fairkeel.Attempts
 ---@field is_refused? boolean It has not passed every filter.
 ---@field has_upstream_host? boolean
+---@field lacks? string A variable that a filter could not set.
 ---@field private worker fairkeel.Worker
 ---@field private replaced? table<string, string|string[]|false> The client's own headers.
 local Exchange = {}
@@ -51,10 +52,14 @@ function Exchange.variable(_, name)
     return (variable(name))
 end
 
----@param name string One that nginx.conf declares.
+---@param name string If nginx.conf does not declare it, the request gets 503.
 ---@param value string
-function Exchange.set_variable(_, name, value)
-    ngx.var[name] = value
+function Exchange:set_variable(name, value)
+    if variable(name) then
+        ngx.var[name] = value
+    else
+        self.lacks = name
+    end
 end
 
 ---@return string scheme As the client used it, which a trusted proxy may have told.
@@ -85,6 +90,12 @@ function Exchange:set_header(name, lines, spelling)
     ngx.req.set_header(spelling or name, lines)
 end
 
+function Exchange:restore_host()
+    if self.has_upstream_host then
+        self:set_variable("fairkeel_upstream_host", variable("fairkeel_host"))
+    end
+end
+
 ---Puts the request back as the client sent it, for other filters to pass.
 function Exchange:undo()
     self.route.chain:run("finish", self)
@@ -94,9 +105,7 @@ function Exchange:undo()
     if self.target then
         ngx.var.fairkeel_uri = ""
     end
-    if self.has_upstream_host then
-        ngx.var.fairkeel_upstream_host = variable("fairkeel_host")
-    end
+    self:restore_host()
 end
 
 ---@return integer

@@ -1,9 +1,9 @@
 -- The request path after access.lua. It stays compiled only without closures, without short loops
 -- (it recurses instead), and without tail calls of built-in functions: LuaJIT gives up on those.
-local ErrorPages = require("fairkeel.filters.error_pages")
 local admission = require("fairkeel.edge.admission")
 local answer = require("fairkeel.edge.answer")
 local balancer = require("ngx.balancer")
+local errors = require("fairkeel.edge.errors")
 local platform = require("fairkeel.edge.platform")
 local transport = require("fairkeel.edge.transport")
 local verdicts = require("fairkeel.edge.verdicts")
@@ -58,7 +58,7 @@ function M.response(worker)
     if not exchange then
         return
     elseif replacement then
-        ErrorPages.restore(exchange, replacement.headers)
+        errors.on_page(worker, exchange, replacement)
     elseif attempts and answer.mark(worker, exchange, ngx.status) then
         -- nginx closes the connection after an exit from here. With this status it says so.
         return ngx.exit(ngx.HTTP_INTERNAL_SERVER_ERROR)

@@ -10,6 +10,7 @@ local PLAIN = "http://fairkeel"
 local LACK_SHOWN_FOR_S = 60
 local NO_VARIABLE = "its backends get 503, as nginx.conf has no $%s; "
     .. "add the lines for HTTPS and gRPC from docs/extension.md"
+local UNDECLARED = "routes that set it get 503, as nginx.conf lacks it; see docs/extension.md"
 local NO_LOCATIONS = "what has it gets 503, as nginx.conf lacks Fairkeel's named locations; "
     .. "see docs/extension.md"
 local NO_AUTHORITIES = "its backends get 503, as this proxy has nothing to verify them by; "
@@ -36,7 +37,9 @@ end
 ---@return string? message
 local function find_lack(options, spec, exchange)
     local protocol = spec.protocol
-    if protocol then
+    if exchange and exchange.lacks then
+        return "$" .. exchange.lacks, UNDECLARED
+    elseif protocol then
         local variable = PROTOCOLS[protocol].is_grpc and "fairkeel_grpc" or "fairkeel_upstream"
         if not var[variable] then
             return "protocol " .. protocol, NO_VARIABLE:format(variable)

@@ -35,6 +35,21 @@ describe("upstream blocks", function()
         }, urls)
     end)
 
+    it("keep verified connections apart, and follow a given server name", function()
+        local pools, urls = Pools.new(9), {}
+        for i, fields in ipairs({
+            { server_name = "a.test" },
+            { server_name = "a.test", verify = true },
+            { server_name = "b.test", verify = true },
+            { server_name = "a.test", verify = true },
+        }) do
+            local each = spec("https", "a.test", "10.0.0.1")
+            each.server_name, each.verify = fields.server_name, fields.verify
+            urls[i] = pools:url_for(each):sub(-1)
+        end
+        assert.same({ "1", "2", "3", "2" }, urls)
+    end)
+
     it("are not spent on plain HTTP, or on endpoints whose names differ", function()
         local pools = Pools.new(1)
         assert.is_nil(pools:url_for(spec(nil, "a.test")))
