@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from fairkeel.sources.kubernetes.annotations import OURS
 from fairkeel.sources.kubernetes.annotations.parser import MOST_ANNOTATIONS
 from fairkeel.sources.kubernetes.annotations.row import Row
 from fairkeel.sources.kubernetes.annotations.snippets import REPLACEMENTS
-from fairkeel.sources.kubernetes.annotations.table import OUR_ROWS, SECTIONS
+from fairkeel.sources.kubernetes.annotations.table import ANNOTATIONS, KEYS, OUR_ROWS, SECTIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "annotations.md"
 
@@ -42,15 +43,14 @@ of the annotation beside it. `fairkeel check` applies these tables to manifests.
 - Letter case and spaces make no difference, and a list may have commas, spaces or line breaks. A
   unit that ingress-nginx does not take, as in `120s` or `100Mi`, is honoured, with an Event.
 - An Ingress with `auth-url` takes no `global-auth-*` key.
-- A canary chooses only its share of the requests and its algorithm. Its other annotations give an
-  Event, and its guards protect nothing; the main Ingress's do.
+- A canary chooses its share of the requests, its algorithm and `affinity-canary-behavior`. Its
+  other annotations give an Event, and its guards protect nothing; the main Ingress's do.
 """
 _SNIPPETS = """\
 ## In place of a snippet
 
 A snippet that holds more than comments closes its routes.
 """
-_CODE = re.compile(r"(?<![\w-])(--[a-z-]+|fairkeel\.io/[a-z-]+)")
 
 
 def render() -> str:
@@ -79,7 +79,8 @@ def _lines(rows: Iterable[Row]) -> Iterator[tuple[str, ...]]:
 
 
 def _cells(row: Row) -> tuple[str, ...]:
-    notes = (row.how, row.advice, row.default and f"by default {_code(row.default)}")
+    said = row.as_key or row
+    notes = (said.how, said.advice, row.default and f"by default {_code(row.default)}")
     return (
         _field(row),
         row.support + ", a guard" * row.guards,
@@ -97,7 +98,11 @@ def _code(*texts: str) -> str:
 
 
 def _prose(text: str) -> str:
-    return _CODE.sub(r"`\1`", text)
+    def marked(word: re.Match[str]) -> str:
+        is_name = "-" in word[0] and (word[0] in ANNOTATIONS or word[0] in KEYS)
+        return _code(word[0]) if is_name or word[0].startswith(("--", OURS)) else word[0]
+
+    return re.sub(r"[\w./-]+", marked, text)
 
 
 def _table(heads: tuple[str, ...], lines: Iterable[tuple[str, ...]]) -> str:

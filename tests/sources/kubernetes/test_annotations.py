@@ -264,7 +264,7 @@ def test_headers_are_one_to_a_line():
     [
         ("A: 1\nBearer hunter2", 'line 2 is not of the form "Name: value"'),
         ("A: 1\na: 2", '"a" is listed twice'),
-        ("A: hunter2$", 'A: its value has a "$" that starts no variable; write it as "$$"'),
+        ("A: hunter$two", 'A: has a "$" that starts no supported variable; for a "$", write "$$"'),
     ],
 )
 def test_a_bad_header_is_an_error_that_hides_its_value(text, message):

@@ -49,6 +49,7 @@ class Row:
     how: str = ""
     advice: str = ""
     example: str = ""
+    as_key: Verdict | None = None  # where the key differs and the annotation does not
 
     @property
     def names(self) -> tuple[str, ...]:

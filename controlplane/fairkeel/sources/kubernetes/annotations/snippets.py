@@ -5,7 +5,7 @@ import re
 from fairkeel.sources.kubernetes.annotations.reading import OURS
 from fairkeel.sources.kubernetes.annotations.row import Row, UnsupportedError
 
-_HOW = "snippets are never run, and this one may guard access"
+_HOW = "snippets are never run, and one may guard access"
 _REPLACEMENTS = {
     "add_header more_set_headers more_clear_headers proxy_hide_header expires": (
         f"{OURS}response-headers"

@@ -56,7 +56,12 @@ def judge_annotation(full_name: str, text: str) -> Outcome:
 def judge_setting(key: str, text: str) -> Outcome:
     if not text.strip():
         return _NOTHING
-    return KEYS[key].judge(text) if key in KEYS else _unknown(key, KEYS, closes=False)
+    if not (row := KEYS.get(key)):
+        return _unknown(key, KEYS, closes=False)
+    outcome = row.judge(text)
+    if row.as_key and not outcome.fault:
+        return Outcome(outcome.value, row.as_key, "Adjusted")
+    return outcome
 
 
 def note_of(field: str, outcome: Outcome, noun: str = "Annotation") -> Note:

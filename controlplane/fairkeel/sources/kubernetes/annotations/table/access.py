@@ -8,6 +8,7 @@ from fairkeel.model.filters.header_map import parse_token
 from fairkeel.model.keys import parse_key
 from fairkeel.model.problem import quoted
 from fairkeel.model.units import parse_duration
+from fairkeel.sources.kubernetes.annotations.reading import Verdict
 from fairkeel.sources.kubernetes.annotations.row import (
     Caveat,
     Row,
@@ -150,7 +151,18 @@ ROWS = (
     ),
     Row("auth-realm", "route.basicAuth.realm", line, needs=("auth-type",)),
     Row("enable-global-auth", parse=boolean),
-    _external("url", ".url", _service_url, needs=()),
+    Row(
+        "auth-url",
+        "route.externalAuth.url",
+        _service_url,
+        key="global-auth-url",
+        guards=True,
+        as_key=Verdict(
+            "differs",
+            "the key also guards ACME challenges, so certificates may not be renewed",
+            'put enable-global-auth: "false" in the ingressTemplate of cert-manager\'s issuer',
+        ),
+    ),
     _external("method", ".method", choice({it: it for it in _METHODS})),
     _external("signin", ".signIn", url_or_path, guards=False),
     _external(

@@ -122,9 +122,7 @@ ROWS = (
         "affinity-canary-behavior",
         "route.affinity.followCanary",
         choice({"sticky": None, "legacy": False}),
-        needs=("affinity",),
-        support="differs",
-        how="is read from the main Ingress, not from its canary",
-        advice="put it beside the main Ingress's affinity",
+        needs=("affinity", "canary"),
+        on_canary=True,
     ),
 )

@@ -5,8 +5,8 @@ from fairkeel.sources.kubernetes.annotations.values import FALSE, TRUE
 
 
 def _flag(keys: str, flags: str, idle: tuple[str, ...] = ()) -> tuple[Row, ...]:
-    how = "is a flag of the proxies, and has no effect here"
-    return ignored_keys(keys, "differs", how, f"run them with {flags}", idle=idle)
+    how = "has no effect"
+    return ignored_keys(keys, "differs", how, f"run the proxies with {flags}", idle=idle)
 
 
 ROWS = (

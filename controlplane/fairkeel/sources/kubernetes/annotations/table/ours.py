@@ -46,10 +46,11 @@ def _headers(text: str) -> dict[str, str] | None:
             raise ValueError(f'line {number} is not of the form "Name: value"') from None
         if name.lower() in headers:
             raise ValueError(f"{quoted(name)} is listed twice")
+        headers[name.lower()] = name, line(value)
         try:
-            headers[name.lower()] = name, with_variables(value)
-        except ValueError as error:
-            reason = str(error).replace(quoted(value), "its value")
+            with_variables(value)
+        except ValueError:
+            reason = 'has a "$" that starts no supported variable; for a "$", write "$$"'
             raise ValueError(f"{name}: {reason}") from None
     return dict(headers.values()) or None
 

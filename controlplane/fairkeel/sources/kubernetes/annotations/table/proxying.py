@@ -88,7 +88,14 @@ ROWS = (
     Row("proxy-next-upstream", "backend.retry", _retry_causes, key="proxy-next-upstream"),
     Row("proxy-buffering", "route.buffering.response", switch, key="proxy-buffering"),
     Row(
-        "proxy-request-buffering", "route.buffering.request", switch, key="proxy-request-buffering"
+        "proxy-request-buffering",
+        "route.buffering",
+        lambda text: {"request": switch(text)},
+        key="proxy-request-buffering",
+        idle=ON,
+        support="differs",
+        how="a body of unannounced length is still read whole, if the route limits its size",
+        advice='to pass such bodies on as they come, set proxy-body-size to "0"',
     ),
     Row(
         "proxy-buffer-size",

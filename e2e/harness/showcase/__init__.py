@@ -1,0 +1,1 @@
+"""Cases that show annotations at work, each with an Ingress and a host of its own."""
