@@ -41,7 +41,8 @@ PATH_EXAMPLES = [
     (["Prefix /aaa"], "/ccc", None),
     (["Prefix /foo", "Exact /foo"], "/foo", 1),
     (["ImplementationSpecific /foo"], "/foo/bar", 0),
-    (["ImplementationSpecific /foo"], "/foobar", None),
+    (["ImplementationSpecific /foo"], "/foobar", 0),
+    (["ImplementationSpecific /foo", "Prefix /foobar"], "/foobar", 1),
 ]
 
 
@@ -279,7 +280,7 @@ async def test_what_cannot_be_served_gets_503_on_its_route_alone(stage, lab):
     bucket = {"resource": {"apiGroup": "example.com", "kind": "Bucket", "name": "files"}}
     broken = {"missing": "absent", "port": "web:81", "bucket": bucket, "local": f"lo:{local.port}"}
     routes = {f"a.test/{name}": target for name, target in broken.items()}
-    protection = {NGINX + "auth-type": "basic", NGINX + "proxy-body-size": "8m"}
+    protection = {NGINX + "server-snippet": "deny all;", NGINX + "enable-opentelemetry": "true"}
     await stage.apply(
         external("lo", "localhost", local.port),
         mixed := ingress("mixed", {"a.test/": "web", **routes}),
@@ -295,8 +296,8 @@ async def test_what_cannot_be_served_gets_503_on_its_route_alone(stage, lab):
     admin = await stage.apply(ingress("admin", {"a.test/admin": "web"}, annotations=protection))
     await stage.apply(service("absent"), endpoint_slice("absent", [pod]))
     await serves(proxy, {"a.test/": "web", "a.test/admin": 503, "a.test/missing": "web"})
-    assert "auth-type" in await stage.told(admin, "UnsupportedProtection")
-    assert "proxy-body-size" in await stage.told(admin, "UnsupportedAnnotation")
+    assert "server-snippet" in await stage.told(admin, "UnsupportedProtection")
+    assert "enable-opentelemetry" in await stage.told(admin, "UnsupportedAnnotation")
 
 
 async def test_text_in_paths_and_annotations_stays_text(stage):
@@ -314,7 +315,7 @@ async def test_text_in_paths_and_annotations_stays_text(stage):
 
     await serves(proxy, {"a.test/%22';%7B%7D$host": "web", "a.test/x": 404, "c.test/": 503})
     assert "\\r\\nX-Marker" in await stage.told(paths, "InvalidPath")
-    assert "\\r\\nX-Marker" in await stage.told(values, "InvalidAnnotation")
+    assert "has a line break" in await stage.told(values, "InvalidAnnotation")
     assert await answer(proxy, "b.test/") == "web"
     assert "\nX-Marker" not in proxy.process.output()
     assert (proxy.state / "proxy" / "nginx.conf").read_bytes() == conf

@@ -43,13 +43,13 @@ async def test_ingresses_show_the_published_addresses_until_they_leave_the_class
 
 async def test_only_the_publisher_writes_and_a_takeover_repeats_no_event(stage, lab):
     await stage.app("web")
-    noisy = {NGINX + "proxy-body-size": "8m", NGINX + "enable-cors": "true"}
+    noisy = {NGINX + "made-up": "8m", NGINX + "enable-opentelemetry": "true"}
     web = await stage.apply(ingress("web", {"a.test/": "web"}, annotations=noisy))
     url = (await lab.redis()).url
     first = await stage.control(url, "--publish-address", OURS["ip"])
     await shows(stage, web, [OURS])
     second = await stage.control(url, "--publish-address", THEIRS["ip"])
-    await second.reports("enable-cors")
+    await second.reports("enable-opentelemetry")
 
     for index in range(20):
         await stage.apply(ingress("web", {f"a.test/{index}": "web"}, annotations=noisy))

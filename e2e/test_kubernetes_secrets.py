@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from e2e.harness import tls
-from e2e.harness.manifests import NGINX, ingress, tls_secret
+from e2e.harness.manifests import NGINX, ingress, nginx, tls_secret
 from e2e.harness.ports import free_address
 from e2e.harness.stage import serves
 from e2e.harness.waiting import settles
@@ -39,7 +39,9 @@ async def test_a_secret_rotates_with_no_reload_and_a_damaged_one_changes_nothing
     await stage.apply(
         tls_secret("shop", first),
         tls_secret("default", issue("default", "default.test"), "team-b"),
-        shop := ingress("shop", {"shop.test/": "web"}, tls={"shop": ["shop.test"]}),
+        shop := ingress(
+            "shop", {"shop.test/": "web"}, tls={"shop": []}, annotations=nginx(ssl_redirect="false")
+        ),
     )
     proxy = await run(stage, "--default-certificate", "team-b/default")
     workers, socket = await proxy.worker_pids(), await proxy.websocket(host="shop.test")

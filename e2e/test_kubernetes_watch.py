@@ -35,12 +35,12 @@ class Spy(Api):
     def names(self):
         return {name for name, it in self.objects.items() if it and it.key.namespace != "default"}
 
-    async def stream(self, path, query, silence_s):
+    async def stream(self, path, query, *more):
         self.is_held = not self.may_watch.is_set()
         await self.may_watch.wait()
         self.watches.append(query["resourceVersion"])
         try:
-            async with contextlib.aclosing(super().stream(path, query, silence_s)) as events:
+            async with contextlib.aclosing(super().stream(path, query, *more)) as events:
                 async for event in events:
                     self.refusals += [event["object"]["code"]] if event["type"] == "ERROR" else []
                     yield event

@@ -76,16 +76,12 @@ class Stage:
     async def run(self, *flags):
         return await self.new_run(*flags).up()
 
-    def new_control(self, redis_url, *flags, token=None):
-        """`fairkeel control --kubernetes`, just started."""
+    async def control(self, redis_url, *flags, token=None):
+        """`fairkeel control --kubernetes`, answering."""
         admin = self.lab.keep(Admin(free_address()))
         argv = [*FAIRKEEL, "control", "--kubernetes", "--admin", admin.address]
         argv += ["--redis", redis_url, *flags]
         admin.process = self.lab.process(argv, env=self._environment(token)).start()
-        return admin
-
-    async def control(self, *arguments, **options):
-        admin = self.new_control(*arguments, **options)
         await until(lambda: "ready:" in admin.process.output(), timeout=40)
         return admin
 

@@ -126,7 +126,8 @@ class Apps:
         name, ns = self.place(index)
         secrets = {} if index % TLS_EVERY else {name: [f"{name}.test"]}
         routes = {f"{name}.test/{revision or ''}": name}
-        return manifests.ingress(name, routes, ns, tls=secrets)
+        plain = manifests.nginx(ssl_redirect="false")  # It is timed over http.
+        return manifests.ingress(name, routes, ns, tls=secrets, annotations=plain)
 
     async def grow_to(self, count):
         indexes, self._count = range(self._count, count), count

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import pytest
 
@@ -39,14 +40,24 @@ class World:
     def delete(self, *manifests):
         return self.apply(without=manifests)
 
-    def routes(self):
-        """As `manifests.ingress` spells them, with backends' names less the usual namespace."""
+    def _spelt(self):
+        """As `manifests.ingress` spells them."""
         return {
-            f"{'Exact ' * (it.path_type == 'Exact')}{it.host}{it.path}": it.backend.removeprefix(
-                f"{NAMESPACE}."
-            )
+            f"{it.path_type} {it.host}{it.path}".removeprefix("Prefix "): it
             for it in self.config.routes
         }
+
+    def routes(self):
+        """Backends' names less the usual namespace, or else "closed" or "redirect"."""
+        return {
+            name: it.backend.removeprefix(f"{NAMESPACE}.")
+            or next(each.name for each in it.filters if each.name in ("closed", "redirect"))
+            for name, it in self._spelt().items()
+        }
+
+    def filters(self, route):
+        """Their specs, by name."""
+        return {it.name: json.loads(it.text)["spec"] for it in self._spelt()[route].filters}
 
     def backend(self, name="web.80"):
         return self.config.backends[f"{NAMESPACE}.{name}"]

@@ -162,6 +162,7 @@ def test_every_annotation_gives_what_the_same_field_gives_in_a_file(world):
     )
     document = {
         "version": 1,
+        "defaults": {"hsts": True, "httpsRedirect": {"when": "certificate"}, "maxBodySize": "1m"},
         "routes": [{"host": "a.test", "backend": "team-a.web.80"}],
         "backends": {"team-a.web.80": {"endpoints": [f"{A}:8080"], **EVERYTHING}},
         "flowPolicies": {"team-a.shop": {"seats": 3}},
@@ -200,7 +201,7 @@ def test_every_backend_setting_has_an_annotation():
 )
 def test_a_bad_annotation_is_named_and_closes_a_new_ingress(world, annotations, start):
     it = world(WEB, ingress("web", {"/": "web"}, **annotations))
-    assert it.routes() == {"/": "web_closed"}
+    assert it.routes() == {"/": "closed"}
     (note,) = [note for note in it.notes() if note.reason != "Closed"]
     assert str(note).startswith(f"fairkeel.io/{start}")
 
@@ -227,6 +228,9 @@ def test_any_text_is_served_or_refused_and_leaves_others_alone(world, annotation
         ("defaults:\n  retry:\n    attempts: 0", None, "d.yaml:3: error: retry.attempts: must be"),
         ("flowPolicy: shop", None, "d.yaml:1: error: flowPolicy: cannot be a default"),
         ("algorithm: consistent_hash", None, "d.yaml:1: error: hashBy: consistent_hash needs"),
+        ("hsts: false", {"hsts": False}, ""),
+        ("allow: [nobody]", None, "d.yaml:1: error: allow[0]: "),
+        ("errorPages: {backend: b, statuses: [404]}", None, "d.yaml:1: error: errorPages.backend"),
         ("[]", None, "d.yaml:1: error: must be a mapping"),
     ],
 )

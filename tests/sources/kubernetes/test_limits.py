@@ -6,7 +6,7 @@ from e2e.harness.manifests import budget, flow_policy, ingress, service
 
 WEB, SHOP = service("web"), flow_policy("shop", seats=3)
 WAN = budget("wan", limit=10, allowedNamespaces=["team-a"])
-OPEN, CLOSED = {"/": "web.80"}, {"/": "web_closed"}
+OPEN, CLOSED = {"/": "web.80"}, {"/": "closed"}
 
 
 def limited(**annotations):
@@ -57,7 +57,7 @@ def test_deleted_limits_go_on_for_those_under_them_and_for_nobody_else(world):
     assert it.reasons() == ["LastGoodVersion", "MissingBudget", "MissingFlowPolicy"]
 
     it.apply(ingress("new", {"/new": "web"}, flow_policy="shop"))
-    assert it.routes()["/new"] == "new_closed"
+    assert it.routes()["/new"] == "closed"
     it.delete(limited())
     assert (it.config.flow_policies, it.config.budgets) == ({}, {})
 

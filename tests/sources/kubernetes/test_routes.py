@@ -14,7 +14,7 @@ THEIRS = service("web", "team-b")
             None,
             {"a.test/x": "web.80", "Exact a.test/x/": "api.80"},
         ),
-        ({"ImplementationSpecific *.a.test/caf%C3%A9": "web"}, None, {"*.a.test/café": "web.80"}),
+        ({"*.a.test/caf%C3%A9": "web"}, None, {"*.a.test/café": "web.80"}),
         ({"ImplementationSpecific a.test": "web"}, None, {"a.test/": "web.80"}),
         ({}, "rest", {"/": "rest.80"}),
         ({"/": "web"}, "rest", {"/": "web.80"}),
@@ -128,58 +128,18 @@ def test_a_bad_path_is_left_out_unless_there_is_a_last_good_version(world, path)
 def test_a_new_object_of_the_same_name_inherits_no_last_good_version(world):
     it = world(WEB, good := ingress("web", {"/": "web"}))
     it.apply(ingress("web", {"/": "web"}, load_balance="psychic"), without=[good])
-    assert (it.routes(), it.addresses("web_closed")) == ({"/": "web_closed"}, [])
+    assert (it.routes(), it.config.backends) == ({"/": "closed"}, {})
 
 
-@pytest.mark.parametrize(
-    ("name", "value", "is_closed"),
-    [
-        ("auth-url", "https://auth.test", True),
-        ("auth-tls-secret", "a/b", True),
-        ("whitelist-source-range", "10.0.0.0/8", True),
-        ("allowlist-source-range", "0.0.0.0/0", True),
-        ("denylist-source-range", "0.0.0.0/0,::/0", True),
-        ("configuration-snippet", "deny all;", True),
-        ("enable-modsecurity", "true", True),
-        ("enable-modsecurity", "false", False),
-        ("auth-url", "", False),
-        ("rewrite-target", "/", False),
-    ],
-)
-def test_no_foreign_annotation_is_ignored_and_a_protection_closes_at_once(
-    world, name, value, is_closed
-):
-    it = world(WEB, ingress("web", {"a.test/x": "web"}))
-    it.apply(ingress("web", {"a.test/x": "web"}, annotations={NGINX + name: value}))
-    assert it.routes() == {"a.test/x": "web_closed" if is_closed else "web.80"}
-    assert f"{NGINX}{name}: not supported" in it.said()
-
-
-def test_a_protected_pattern_closes_what_it_starts_with_and_no_other_host(world):
-    routes = {"ImplementationSpecific a.test/admin(/|$)(.*)": "web", "a.test/v1.0/.*": "web"}
-    it = world(WEB, ingress("web", routes, default="web", annotations={NGINX + "auth-type": "x"}))
-    assert it.routes() == dict.fromkeys(["a.test/admin", "a.test/v1.0", "a.test/"], "web_closed")
-
-
-def test_a_protected_pattern_that_starts_inside_a_segment_closes_the_path_above(world):
-    routes = {"ImplementationSpecific a.test/api/v[0-9]+/admin": "web"}
-    guarded = ingress("admin", routes, annotations={NGINX + "auth-type": "x"})
-    it = world(WEB, ingress("web", {"a.test/": "web"}), guarded)
-    assert it.routes() == {
-        "a.test/": "web.80",
-        "a.test/api": "admin_closed",
-        "a.test/api/v": "admin_closed",
-    }
-
-
-@pytest.mark.parametrize(
-    ("path", "is_pattern"),
-    [("/api(/|$)(.*)", True), ("/v[0-9]", True), ("/a$", True), ("/$metadata/c++/v1.0", False)],
-)
-def test_a_path_that_looks_like_a_regular_expression_warns(world, path, is_pattern):
-    it = world(WEB, ingress("web", {f"ImplementationSpecific a.test{path}": "web"}))
-    assert it.routes() == {f"a.test{path}": "web.80"}
-    assert ("regular expressions are not supported" in it.said()) == is_pattern
+@pytest.mark.parametrize("is_default", [False, True])
+def test_another_class_is_served_but_is_not_ours(world, is_default):
+    named, unnamed = ingress("web", {"/1": "web"}, of="nginx"), ingress("b", {"/2": "web"}, of=None)
+    it = world(WEB, named, unnamed, ingress("own", {"/3": "web"}), also_serve_classes=("nginx",))
+    it.apply(ingress_class("nginx", "k8s.io/ingress-nginx", default=is_default))
+    assert set(it.routes()) == {"/1", "/3"} | ({"/2"} if is_default else set())
+    assert it.translation.notebook.problems() == ()
+    ingresses = [key for key in it.translation.objects if key.kind == "Ingress"]
+    assert [key.name for key in ingresses if it.translation.ingresses.is_ours(key)] == ["own"]
 
 
 def test_a_default_backend_cannot_multiply_hosts_by_paths_without_bound(world):
@@ -188,14 +148,8 @@ def test_a_default_backend_cannot_multiply_hosts_by_paths_without_bound(world):
     assert (it.routes().keys(), it.reasons()) == (routes.keys(), ["TooLarge"])
 
 
-def test_a_canary_takes_no_requests_from_a_younger_main(world):
-    canary = ingress("api", {"a.test/": "api"}, annotations={NGINX + "canary": "true"})
-    it = world(WEB, API, canary, ingress("web", {"a.test/": "web"}))
-    assert (it.routes(), it.reasons("api")) == ({"a.test/": "web.80"}, ["UnsupportedAnnotation"])
-
-
 def test_status_shows_errors_first_and_a_bounded_number_of_problems(world):
-    noisy = {NGINX + "enable-cors": "true"}
+    noisy = {NGINX + "enable-opentelemetry": "true"}
     it = world(WEB, *(ingress(f"i{n}", {f"/{n}": "web"}, annotations=noisy) for n in range(300)))
     it.apply(ingress("last", default="absent"))
     first, *_, last = problems = it.translation.notebook.problems()

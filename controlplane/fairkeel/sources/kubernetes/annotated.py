@@ -90,6 +90,7 @@ class AnnotationReader:
                 fields[name] = value
         for name, headers in self.heritage.headers.items():
             _add_headers(fields, name, headers)
+            _add_headers(fields, name, reading.route.get(name) or {})
         return _Shared(reading, settings, reading.notes + notes, fields)
 
     def _read(self, key: Key, annotations: Mapping[str, str]) -> Annotated:

@@ -43,6 +43,7 @@ class Canary(NamedTuple):
     source: IngressPath
     split: dict[str, Any]  # the field `canary`, less its backend
     is_expected: bool  # to find a main rule
+    ends_sessions: bool  # an affinity cookie does not keep a client on its side
 
 
 class Claim(NamedTuple):
@@ -58,6 +59,7 @@ class Claim(NamedTuple):
     spare: Use | None = None  # the Ingress's own Service for `fallback` and `errorPages`
     canary: Canary | None = None
     is_raw: bool = False  # a Prefix that also matches inside a segment
+    affinity: dict[str, Any] | None = None  # the field, which a canary may amend
 
     @property
     def uses(self) -> list[Use]:

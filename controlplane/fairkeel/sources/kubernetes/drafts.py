@@ -124,12 +124,13 @@ class _Drafter:
             for host in {*sources, ANY_HOST}:
                 sources[host].append(_whole(ingress.default))
         split = self._reading.canary or {}
+        ends_sessions = (self._reading.route.get("affinity") or {}).get("followCanary") is False
         return {
             host: Stake(
                 ingress.age,
                 ingress.key,
                 canaries=tuple(
-                    Canary(use, it, split, is_expected=bool(it.path or not ingress.rules))
+                    Canary(use, it, split, bool(it.path or not ingress.rules), ends_sessions)
                     for it in paths
                     if (use := self._use(it.target))
                 ),
@@ -192,6 +193,7 @@ class _Drafter:
             use,
             spare,
             is_raw=match.is_raw,
+            affinity=self._annotated.fields.get("affinity"),
         )
         return claim if use or self._redirects else claim.closed("its backend is not a Service")
 

@@ -41,12 +41,13 @@ def matches_of(
         match, findings = _match(ANY_CASE + text, "Regex")
     else:
         match, findings = _match(text, "Exact" if is_exact else "Prefix")
-    notes += (Note(it.severity, "InvalidPath", field, it.message) for it in findings)
     is_doubtful = not is_pattern and bool(_SURELY_PATTERN.search(text))
-    if is_doubtful and not findings:
+    if is_doubtful and match:  # The model's own advice is for a file.
         why = "an Exact path" if is_exact else "without use-regex, a path"
         message = f"{why} is not a regular expression; this matches only itself"
         notes.append(Note("warning", "InvalidPath", field, message))
+    else:
+        notes += (Note(it.severity, "InvalidPath", field, it.message) for it in findings)
     if match:
         is_raw = source.path_type == "ImplementationSpecific" and match.path_type == "Prefix"
         yield match._replace(is_raw=is_raw and not (is_doubtful or text.endswith("/")))

@@ -1,7 +1,9 @@
 """Backend settings from annotations and the cluster's defaults, built as a file's would be."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from fairkeel.model.backends import build_backends
@@ -67,8 +69,7 @@ def read_settings(
     def origin(path: FieldPath) -> str:
         return origin_of(reading, "backend", *path) or annotation_at(path, annotations)
 
-    report, notes = Report(), []
-    backend = _build(reading.backend, defaults, report)
+    (backend, report), notes = _built(json.dumps([reading.backend, defaults])), []
     for it in (it for it in report.findings if it.path[0] == "backends"):
         field = origin(it.path[2:])
         severity = it.severity if field.startswith(OURS) else "warning"
@@ -76,7 +77,7 @@ def read_settings(
     if "allocation" in reading.backend and "uses" not in reading.backend and not has_error(notes):
         field = origin(("allocation",))
         notes.append(Note("error", "InvalidAnnotation", field, 'needs "fairkeel.io/uses"'))
-    if has_error(notes):
+    if has_error(notes) or has_error(reading.notes):
         return None, notes
     settings = Settings(
         backend=replace(backend, uses={name_of(k): cost for k, cost in backend.uses.items()}),
@@ -111,6 +112,12 @@ def parse_defaults(text: str, source: str) -> tuple[dict[str, Any] | None, list[
         line, place = tree.line_of(path), format_path(path)
         problems.append(Problem(finding.severity, source, line, place, finding.message))
     return (None if any(it.severity == "error" for it in problems) else tree.value), problems
+
+
+@lru_cache(maxsize=512)  # Ingresses that differ in their filters often agree here.
+def _built(text: str) -> tuple[Backend, Report]:
+    (fields, defaults), report = json.loads(text), Report()
+    return _build(fields, defaults, report), report
 
 
 def _build(fields: Mapping[str, Any], defaults: object, report: Report) -> Backend:

@@ -80,6 +80,8 @@ def route_of(claim: Claim, wirings: Mapping[Key, Wiring]) -> Route:
     filters = claim.filters
     if canary := claim.canary:
         filters = joined(filters, canary={**canary.split, "backend": name(canary.use)})
+        if canary.ends_sessions and isinstance(claim.affinity, dict):
+            filters = joined(filters, affinity={**claim.affinity, "followCanary": False})
     return Route(
         host=claim.host,
         path=claim.path,
