@@ -163,8 +163,9 @@ local function serve(worker, path, forward, body_state)
         return ngx.exit(ngx.HTTP_NOT_FOUND)
     end
     settle_host(host)
-    local name, target, exchange, status = route.backend, forward, nil, nil
+    local name, target, exchange = route.backend, forward, nil
     if route.chain or worker.exchanges[key] then
+        local status
         exchange, status = filter(worker, key, route, host, path, forward)
         if status then
             return answer.exit(worker, status)

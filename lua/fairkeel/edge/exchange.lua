@@ -128,8 +128,8 @@ end
 ---@param name string
 ---@param line string
 function Exchange.add_response_header(_, name, line)
-    local lines = ngx.header[name] or {}
-    lines = type(lines) == "table" and lines or { lines }
+    local present = ngx.header[name]
+    local lines = type(present) == "table" and present or { present } ---@type any[]
     lines[#lines + 1] = line
     ngx.header[name] = lines
 end

@@ -16,7 +16,7 @@ local CARRIED = {
     "X-Fairkeel-Refusal",
 }
 
----@class fairkeel.ErrorPages
+---@class fairkeel.ErrorPages: fairkeel.FilterKind
 ---@field backend? string
 ---@field private statuses table<integer, true>
 ---@field private headers {name: string, value: fairkeel.Value}[]
