@@ -79,8 +79,7 @@ def _lines(rows: Iterable[Row]) -> Iterator[tuple[str, ...]]:
 
 
 def _cells(row: Row) -> tuple[str, ...]:
-    said = row.as_key or row
-    notes = (said.how, said.advice, row.default and f"by default {_code(row.default)}")
+    notes = (row.how, row.advice, row.default and f"by default {_code(row.default)}")
     return (
         _field(row),
         row.support + ", a guard" * row.guards,

@@ -110,6 +110,8 @@ async def start_haproxy(
             http-request set-header X-Forwarded-Host %[req.fhdr(host)]
             http-request set-header X-Forwarded-Port %[dst_port]
             http-request set-header X-Forwarded-Proto http
+            http-request set-header X-Forwarded-Scheme http
+            http-request set-header X-Scheme http
             http-request del-header Forwarded
             http-request del-header Proxy
             {rules}

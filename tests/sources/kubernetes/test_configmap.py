@@ -79,8 +79,6 @@ def test_global_auth_is_taken_whole_or_not_at_all():
     own = under(GLOBAL_AUTH, auth_url="http://own.test")
     assert own.route["externalAuth"] == {"url": "http://own.test"}
 
-    assert "ACME" in describe_setting("global-auth-url", whole["url"]).how
-
     meddling = under(GLOBAL_AUTH, auth_cache_key="$host", auth_response_headers="X-Other")
     assert meddling.route["externalAuth"] == whole
     assert [it.reason for it in meddling.notes] == ["IgnoredAnnotation"] * 2

@@ -192,6 +192,16 @@ def test_the_defaults_can_end_those_of_ingress_nginx(world):
     assert world(WEB, annotated(), defaults=defaults).filters("a.test/") == {}
 
 
+def test_global_authentication_lets_only_an_acme_solver_through(world):
+    solver = "Exact a.test/.well-known/acme-challenge/a-B_1"
+    own = "Exact b.test/.well-known/acme-challenge/a"
+    it = world(WEB, annotated(), annotated(solver, "solver"), configmap=GLOBAL)
+    it.apply(annotated(own, "own", auth_url="http://own.test/"))
+    it.apply(settings(global_auth_url="http://auth.test/"))
+    guarded = ["externalAuth" in it.filters(path) for path in ("a.test/", solver, own)]
+    assert guarded == [True, False, True]
+
+
 def test_the_configmap_outlives_its_deletion_with_the_headers_that_it_names(world):
     it = world(WEB, annotated(), configmap=GLOBAL)
     assert not it.translation.ingresses.inheritance.is_known

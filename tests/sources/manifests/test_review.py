@@ -146,11 +146,6 @@ def test_an_ingress_with_no_class_needs_a_default_one(reviewed) -> None:
     assert reviewed(web(of=None), default).statuses == {"web": "works"}
 
 
-def test_global_authentication_is_said_to_shut_out_acme_solvers(reviewed) -> None:
-    it = reviewed(web(), configmap("nginx-configuration", {"global-auth-url": "http://auth.test/"}))
-    assert "enable-global-auth" in it.said("nginx-configuration")
-
-
 def test_an_annotation_is_judged_beside_the_others(reviewed) -> None:
     pages, canary = {"custom_http_errors": "404"}, {"canary": "true", "canary_weight": "5"}
     it = reviewed(

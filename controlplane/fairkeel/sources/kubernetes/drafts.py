@@ -1,5 +1,6 @@
 """What one Ingress asks for, host by host, before any other Ingress is considered."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -12,17 +13,19 @@ from fairkeel.model.filters.rewrite import check_groups
 from fairkeel.model.matching import parse_route_host
 from fairkeel.sources.kubernetes.annotated import Annotated
 from fairkeel.sources.kubernetes.annotations import NGINX
+from fairkeel.sources.kubernetes.annotations.reading import SETTING
 from fairkeel.sources.kubernetes.claims import Canary, Claim, Rank, Stake, Use, Wish
 from fairkeel.sources.kubernetes.fields import joined
 from fairkeel.sources.kubernetes.notes import Note
 from fairkeel.sources.kubernetes.objects import Ingress, IngressPath, Target, TlsEntry
-from fairkeel.sources.kubernetes.paths import Match, matches_of
+from fairkeel.sources.kubernetes.paths import CHALLENGES, Match, matches_of
 from fairkeel.sources.kubernetes.settings import Settings
 
 # Both are products of two lists, so a small Ingress could otherwise fill every proxy's memory.
 MOST_COPIED_PATHS, MOST_TLS_PAIRS = 1_000, 20_000
 
 _ROOT = Match("/", "Prefix")
+_ONE_CHALLENGE = re.compile(re.escape(CHALLENGES) + r"[\w-]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +220,9 @@ class _Drafter:
                 for it in report.findings
                 if it.severity == "warning"
             )
+        origin = self._reading.origins.get(("route", "externalAuth", "url"), "")
+        if origin.startswith(SETTING) and not target and _ONE_CHALLENGE.fullmatch(source.path):
+            filters = joined(filters, externalAuth=False)  # or no certificate is renewed
         if (pages := annotated.fields.get("errorPages")) and "backend" in pages:
             key, backend = self._ingress.key, source.target
             headers = {

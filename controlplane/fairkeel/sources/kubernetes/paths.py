@@ -18,6 +18,8 @@ _PATTERN_START = re.compile(r".?[*?{]|[.+(\[|$\\]")
 _SURELY_PATTERN = re.compile(r"\.[*+]|[(\[|\\]|\$$")
 _SPECIAL = re.compile(r"[\\^$.|?*+()\[{]")
 
+CHALLENGES = "/.well-known/acme-challenge/"
+
 
 class Match(NamedTuple):
     path: str

@@ -10,11 +10,9 @@ from fairkeel.sources.kubernetes.claims import Claim, Rank, Stake
 from fairkeel.sources.kubernetes.fields import joined
 from fairkeel.sources.kubernetes.notes import Note
 from fairkeel.sources.kubernetes.objects import IngressPath, Key
-from fairkeel.sources.kubernetes.paths import ANY_CASE, escaped
+from fairkeel.sources.kubernetes.paths import ANY_CASE, CHALLENGES, escaped
 
 Notes = defaultdict[Key, list[Note]]
-
-_CHALLENGES = "/.well-known/acme-challenge/"
 
 
 def spelt(host: str) -> str:
@@ -92,7 +90,7 @@ def check_clients(claims: list[Claim], stakes: Sequence[Stake], owner: Key, note
     field = NGINX + "auth-tls-secret"
     for index, claim in enumerate(claims if asking else ()):
         is_checked = any(it.name in ("clientCertificate", "closed") for it in claim.filters)
-        if is_checked or claim.path.startswith(_CHALLENGES):
+        if is_checked or claim.path.startswith(CHALLENGES):
             continue
         if not (holder and holder.client_check):
             message = f"guards only its own paths, as {spelt(claim.host)} is the older {owner}'s"

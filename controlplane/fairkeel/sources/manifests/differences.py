@@ -11,7 +11,7 @@ from fairkeel.sources.kubernetes.annotations import NGINX
 from fairkeel.sources.kubernetes.claims import Claim, Rank, Stake
 from fairkeel.sources.kubernetes.drafts import wildcard_of
 from fairkeel.sources.kubernetes.objects import Key
-from fairkeel.sources.kubernetes.paths import ANY_CASE
+from fairkeel.sources.kubernetes.paths import ANY_CASE, CHALLENGES
 from fairkeel.sources.kubernetes.winners import field_of, spelt
 from fairkeel.sources.manifests.findings import Finding
 from fairkeel.sources.manifests.inventory import NOT_YET_CREATED
@@ -19,7 +19,6 @@ from fairkeel.sources.manifests.rehearsal import Rehearsal
 
 _Found = Iterator[tuple[Key, Finding]]
 
-_CHALLENGES = "/.well-known/acme-challenge/"
 _EVERY_PATH = re.compile(r"/\??(\.\*|\(\.\*\))?\$?|/\(\)\(\.\*\)")
 _PATTERN_START = re.compile(r"[\\^$|?*+(\[{]|\.[*+]")
 _BALANCING = tuple(NGINX + it for it in ("load-balance", "upstream-hash-by", "service-upstream"))
@@ -136,17 +135,17 @@ def _last_resort(hostless: Sequence[Claim]) -> _Found:
 
 
 def _challenges(claims: Sequence[Claim]) -> _Found:
-    how = f"requests below {_CHALLENGES} need authentication; ingress-nginx let them through"
+    how = f"requests below {CHALLENGES} need authentication; ingress-nginx let them through"
     for it in claims:
         if not any(each.name in ("basicAuth", "externalAuth") for each in it.filters):
             continue
         start = it.path if it.path_type == "Exact" else f"{it.path.removesuffix('/')}/"
         if it.path_type == "Regex":
             start = _PATTERN_START.split(it.path.removeprefix(ANY_CASE), maxsplit=1)[0]
-        if start.startswith(_CHALLENGES):
+        if start.startswith(CHALLENGES):
             advice = "take the authentication off this Ingress, or certificates cannot be renewed"
             yield _differs(it, how, advice, "")
-        elif it.path_type != "Exact" and _CHALLENGES.startswith(start):
+        elif it.path_type != "Exact" and CHALLENGES.startswith(start):
             advice = (
                 "if this backend answers ACME challenges itself, give that path an Ingress with "
                 "no authentication, as cert-manager does"

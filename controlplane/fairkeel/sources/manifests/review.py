@@ -36,12 +36,6 @@ _NO_CLASS = Finding(
     "it names no class, so it is served only if a class that Fairkeel serves is the default",
     "name the class, or mark its IngressClass as the default",
 )
-_GLOBAL_AUTH = Finding(
-    "differs",
-    "global-auth-url",
-    "it guards ACME challenges too, so cert-manager's HTTP-01 solvers cannot be reached",
-    f'give the issuer\'s ingressTemplate the annotation {NGINX}enable-global-auth: "false"',
-)
 
 
 def review_manifests(
@@ -130,8 +124,7 @@ class _Reviewer:
             self._judge(it.key, it.annotations, verdict_of, rehearsal.notes(it.key), own)
         if configmap:
             data = self._inventory.found[configmap].manifest.get("data", {})
-            own = [_GLOBAL_AUTH] * bool(data.get(_GLOBAL_AUTH.field))
-            self._judge(configmap, data, describe_setting, rehearsal.notes(configmap), own)
+            self._judge(configmap, data, describe_setting, rehearsal.notes(configmap), [])
         for limit in (*self._inventory.each("FlowPolicy"), *self._inventory.each("Budget")):
             self._judge(limit.key, {}, describe, rehearsal.notes(limit.key), [])
 

@@ -31,8 +31,10 @@ def read_annotations(
         message = f"has more than {MOST_ANNOTATIONS} annotations under {OURS} and {NGINX}"
         return Reading(notes=[Note("error", "TooLarge", "", message)], closed=message)
     parser = _Parser(annotations, inherited)
+    named = {it.removeprefix(NGINX) for it in annotations} | {key for key, _ in inherited.settings}
     for row in THEIR_ROWS:
-        parser.read_theirs(row)
+        if row.default or not (named.isdisjoint(row.names) and named.isdisjoint(row.keys)):
+            parser.read_theirs(row)
     rules.apply(parser.reading, parser.values)
     for row in OUR_ROWS:
         parser.read_ours(row)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from fairkeel.sources.kubernetes.annotations.reading import Support, Verdict
@@ -32,7 +33,7 @@ class Outcome(NamedTuple):
     fault: Fault | None = None  # worth an Event
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Row:
     name: str = ""  # of the annotation, less its prefix
     field: str = ""  # in a Reading, with dots
@@ -49,13 +50,12 @@ class Row:
     how: str = ""
     advice: str = ""
     example: str = ""
-    as_key: Verdict | None = None  # where the key differs and the annotation does not
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.name, self.name and self.older)))
 
-    @property
+    @cached_property
     def keys(self) -> tuple[str, ...]:
         return tuple(filter(None, (self.key, self.key and self.older)))
 

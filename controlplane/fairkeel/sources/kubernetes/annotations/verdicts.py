@@ -58,10 +58,7 @@ def judge_setting(key: str, text: str) -> Outcome:
         return _NOTHING
     if not (row := KEYS.get(key)):
         return _unknown(key, KEYS, closes=False)
-    outcome = row.judge(text)
-    if row.as_key and not outcome.fault:
-        return Outcome(outcome.value, row.as_key, "Adjusted")
-    return outcome
+    return row.judge(text)
 
 
 def note_of(field: str, outcome: Outcome, noun: str = "Annotation") -> Note:

@@ -8,7 +8,6 @@ from fairkeel.model.filters.header_map import parse_token
 from fairkeel.model.keys import parse_key
 from fairkeel.model.problem import quoted
 from fairkeel.model.units import parse_duration
-from fairkeel.sources.kubernetes.annotations.reading import Verdict
 from fairkeel.sources.kubernetes.annotations.row import (
     Caveat,
     Row,
@@ -157,11 +156,6 @@ ROWS = (
         _service_url,
         key="global-auth-url",
         guards=True,
-        as_key=Verdict(
-            "differs",
-            "the key also guards ACME challenges, so certificates may not be renewed",
-            'put enable-global-auth: "false" in the ingressTemplate of cert-manager\'s issuer',
-        ),
     ),
     _external("method", ".method", choice({it: it for it in _METHODS})),
     _external("signin", ".signIn", url_or_path, guards=False),
@@ -197,7 +191,15 @@ ROWS = (
         "give them an Ingress that turns the guard off",
         idle=(_ACME,),
     ),
-    Row("auth-tls-secret", "client_ca", reference, guards=True),
+    Row(
+        "auth-tls-secret",
+        "client_ca",
+        reference,
+        guards=True,
+        support="differs",
+        how="it guards the host's other Ingresses only from the namespace of the oldest, and a "
+        "ca.crl in the Secret closes the route",
+    ),
     _certificate("verify-client", "verify", choice(_VERIFY)),
     _certificate("verify-depth", "depth", whole(0, 100)),
     _certificate("pass-certificate-to-upstream", "passCertificate", boolean),
