@@ -64,7 +64,9 @@ local function filter(worker, key, route, host, path, forward)
     elseif chain.fault then
         worker.faults:set("route " .. route.host .. route.path, chain.fault, CLOSED_SHOWN_FOR_S)
     end
+    local charged = exchange and exchange.charged
     exchange = Exchange.new(worker, route, host, path, forward)
+    exchange.charged = charged
     worker.exchanges[key], exchange.is_refused = exchange, true
     local status = chain:run("request", exchange)
     exchange.is_refused = status ~= nil

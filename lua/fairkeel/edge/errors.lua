@@ -82,6 +82,9 @@ local function replace(worker, exchange, replacement)
     end
     replacement.is_asked = true
     ngx.req.discard_body()
+    if exchange.is_refused then
+        exchange.route.chain:run("disown", exchange)
+    end
     replacement.pages:describe(exchange, status)
     local hash_by, policy = backend.hash_by, worker.catalog.rules.by_backend[backend.name]
     local attempts = Attempts.new(backend, hash_by and keys.read(hash_by, ngx.var, exchange.path))

@@ -1,7 +1,7 @@
 -- A route's filters, in the order in which they run. It recurses, as the request path must.
 local kinds = require("fairkeel.filters.kinds")
 
-local HOOKS = { "request", "attempt", "response", "finish" }
+local HOOKS = { "request", "attempt", "disown", "response", "finish" }
 local CLOSED = 503
 
 ---Each hook takes what `compile` gave, and the exchange.
@@ -9,6 +9,8 @@ local CLOSED = 503
 ---@field compile? fun(spec: any, tools: fairkeel.FilterTools): any May raise. By default, the spec.
 ---@field request? fun(state: any, exchange: fairkeel.Exchange): integer? A status ends the request.
 ---@field attempt? fun(state: any, exchange: fairkeel.Exchange) Once `exchange.attempts` is new.
+---@field disown? fun(state: any, exchange: fairkeel.Exchange) Removes the headers that it vouches
+---for, before a refused request goes for an error page. `request` may not have run.
 ---@field response? fun(state: any, exchange: fairkeel.Exchange): integer? For any answer, also one
 ---that an earlier filter gave. A status replaces it.
 ---@field finish? fun(state: any, exchange: fairkeel.Exchange) Once, whether or not `request` ran.
@@ -79,7 +81,7 @@ local function run(steps, index, exchange)
     return step.run(step.state, exchange) or run(steps, index + 1, exchange)
 end
 
----@param hook "request"|"attempt"|"response"|"finish"
+---@param hook "request"|"attempt"|"disown"|"response"|"finish"
 ---@param exchange fairkeel.Exchange
 ---@return integer? status From the first filter that gives one; the rest do not run.
 function Chain:run(hook, exchange)

@@ -109,6 +109,15 @@ local function verdict_on(filter, exchange)
     return verdict
 end
 
+---@param exchange fairkeel.Exchange
+---@param verdict fairkeel.CertificateVerdict
+local function tell_backend(exchange, verdict)
+    exchange:set_header("ssl-client-verify", verdict.verify)
+    exchange:set_header("ssl-client-subject-dn", verdict.subject)
+    exchange:set_header("ssl-client-issuer-dn", verdict.issuer)
+    exchange:set_header("ssl-client-cert", verdict.certificate)
+end
+
 ---@param filter fairkeel.ClientCertificate
 ---@param exchange fairkeel.Exchange
 ---@return integer? status
@@ -123,10 +132,12 @@ function M.request(filter, exchange)
     elseif verdict.status then
         return verdict.status
     end
-    exchange:set_header("ssl-client-verify", verdict.verify)
-    exchange:set_header("ssl-client-subject-dn", verdict.subject)
-    exchange:set_header("ssl-client-issuer-dn", verdict.issuer)
-    exchange:set_header("ssl-client-cert", verdict.certificate)
+    tell_backend(exchange, verdict)
+end
+
+---@param exchange fairkeel.Exchange
+function M.disown(_, exchange)
+    tell_backend(exchange, {})
 end
 
 return M

@@ -16,7 +16,6 @@ local LOOP = "the call keeps coming back here; give its path a route without ext
 local M = {}
 
 ---@class fairkeel.Exchange
----@field auth_checked? boolean The service has allowed the request.
 ---@field auth_cookies? string[]
 
 ---@class fairkeel.ExternalAuthSpec
@@ -137,7 +136,6 @@ local function obey(auth, exchange, verdict)
         return FORBIDDEN
     elseif verdict.status ~= UNAUTHORIZED then
         identify(auth, exchange, verdict.values, 1)
-        exchange.auth_checked = true
         return nil
     elseif auth.sign_in then
         exchange:set_response_header("Location", value.render(auth.sign_in, exchange))
@@ -171,6 +169,14 @@ function M.request(auth, exchange)
         return status
     end
     return obey(auth, exchange, verdict)
+end
+
+---@param auth fairkeel.ExternalAuth
+---@param exchange fairkeel.Exchange
+function M.disown(auth, exchange)
+    for _, name in ipairs(auth.names) do
+        exchange:set_header(name, nil)
+    end
 end
 
 ---@param auth fairkeel.ExternalAuth
