@@ -18,7 +18,6 @@ local FIELDS = 16
 ---@field is_full? boolean The last call of `next` found endpoints, but none with room.
 ---@field is_prepared? boolean The open attempt is one that nginx has yet to make.
 ---@field rounds? integer How often it has waited for room after a failed attempt.
----@field timed_out? boolean How the last attempt failed.
 ---@field upstream? string The URL of its upstream block, unless that is the plain one.
 ---@field is_grpc? boolean
 ---@field private key? string What the request is hashed by.

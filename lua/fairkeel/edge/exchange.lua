@@ -1,8 +1,24 @@
 -- A request as its route's filters see it. A route without filters makes none.
+local lrucache = require("resty.lrucache")
 local new_table = require("table.new")
 local variable = require("fairkeel.edge.platform").variable
 
 local FIELDS = 16
+local MOST_HEADER_NAMES = 1024
+
+local header_variables = assert(lrucache.new(MOST_HEADER_NAMES))
+
+---Remembered, since LuaJIT cannot compile gsub.
+---@param header string In lower case.
+---@return string name
+local function variable_of(header)
+    local name = header_variables:get(header)
+    if not name then
+        name = "http_" .. header:gsub("-", "_")
+        header_variables:set(header, name)
+    end
+    return name
+end
 
 ---Filters keep what they need between hooks in fields of their own.
 ---@class fairkeel.Exchange
@@ -84,7 +100,7 @@ end
 function Exchange:set_header(name, lines, spelling)
     self.replaced = self.replaced or {}
     if self.replaced[name] == nil then
-        local is_there = variable("http_" .. name:gsub("-", "_"))
+        local is_there = variable(variable_of(name))
         self.replaced[name] = is_there and self:headers()[name] or false
     end
     ngx.req.set_header(spelling or name, lines)

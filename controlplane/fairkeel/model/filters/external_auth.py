@@ -7,7 +7,8 @@ from fairkeel.model.encoding import Object, encode
 from fairkeel.model.field import Field
 from fairkeel.model.filters.auth_url import parse_service_url, parse_sign_in
 from fairkeel.model.filters.context import Context
-from fairkeel.model.filters.header_map import build_header_map
+from fairkeel.model.filters.header_map import OF_THE_CONNECTION, build_header_map
+from fairkeel.model.filters.request_headers import SET_BY_PROXY
 from fairkeel.model.filters.values import parse_value
 from fairkeel.model.keys import parse_header_name, parse_key
 from fairkeel.model.problem import quoted
@@ -16,22 +17,10 @@ from fairkeel.model.units import duration_between
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE")
 _VERDICTS = frozenset((*range(200, 300), 401, 403))
-_FRAMING = frozenset(
-    (
-        *("connection", "content-length", "expect", "keep-alive", "proxy-connection", "te"),
-        *("trailer", "transfer-encoding", "upgrade", "x-fairkeel-hops"),
-    )
-)
+_FRAMING = frozenset((*OF_THE_CONNECTION, "expect", "x-fairkeel-hops"))
 _FOR_THE_CALL = dict.fromkeys(_FRAMING, "the proxy decides it for every call")
 # nginx remembers the client's value of these, so flow schemas would go on seeing that.
 _REMEMBERED = frozenset(("host", "referer", "user-agent", "x-forwarded-for"))
-_SET_BY_PROXY = frozenset(
-    (
-        *("forwarded", "proxy", "x-forwarded-host", "x-forwarded-port"),
-        *("x-forwarded-proto", "x-forwarded-scheme", "x-real-ip", "x-request-id", "x-scheme"),
-        *("x-original-forwarded-for", "x-original-forwarded-host"),
-    )
-)
 _REMOTE_USER = re.compile(r"\$(?:remote_user\b|\{remote_user\})")
 
 
@@ -82,7 +71,7 @@ def _response_headers(field: Field) -> list[str]:
         name = spelling.lower()
         if name in _REMEMBERED:
             item.error(f"{quoted(spelling)} cannot be replaced; have the service use another name")
-        elif name in _SET_BY_PROXY:
+        elif name in SET_BY_PROXY:
             item.warn(
                 "only flow schemas see the service's value; the proxy sets this header itself"
             )

@@ -9,7 +9,7 @@ from fairkeel.model.filters.values import Value, parse_value
 from fairkeel.model.problem import quoted
 
 _TOKEN = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}")
-_OF_THE_CONNECTION = dict.fromkeys(
+OF_THE_CONNECTION = dict.fromkeys(
     (
         *("connection", "keep-alive", "proxy-connection", "te", "trailer", "upgrade"),
         *("content-length", "transfer-encoding"),
@@ -37,7 +37,7 @@ def build_header_map(field: Field, refused: Mapping[str, str]) -> Object | None:
         if name is None or value is None:
             continue
         key = name.lower()
-        if reason := _OF_THE_CONNECTION.get(key) or refused.get(key):
+        if reason := OF_THE_CONNECTION.get(key) or refused.get(key):
             field[given].error(f"this header cannot be set: {reason}")
         elif key in headers:
             field[given].error("this header is given twice; letter case makes no difference")
