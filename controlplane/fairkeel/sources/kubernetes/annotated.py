@@ -1,7 +1,7 @@
 """All that an Ingress's annotations come to, over the cluster's defaults, whatever its paths."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,9 +11,11 @@ from fairkeel.sources.kubernetes.annotations import (
     GUARDS,
     NGINX,
     NOTHING_INHERITED,
+    OURS,
     PREFIXES,
     Inherited,
     Reading,
+    Reference,
     read_annotations,
 )
 from fairkeel.sources.kubernetes.fields import build_field, joined
@@ -103,6 +105,7 @@ class AnnotationReader:
 
         fields = dict(fields)
         _fill_in(it, fields, Referenced(self._lookup, key.namespace))
+        _void_flawed_client_check(it, fields)
         spare = self._spare
         if reading.default_backend:
             spare = Key("Service", key.namespace, reading.default_backend)
@@ -142,12 +145,15 @@ class AnnotationReader:
         for finding in built.findings:
             place = origin or origin_of(it.reading, *group, *finding.path) or name
             is_vital = finding.severity == "error" and name in _VITAL
-            is_dropped = finding.severity == "error" and not is_vital
+            is_refused = is_vital or (finding.severity == "error" and place.startswith(OURS))
+            is_dropped = finding.severity == "error" and not is_refused
             message = finding.message + ("; it is left at its default" if is_dropped else "")
             reason = "InvalidAnnotation" if place.startswith(PREFIXES) else "InvalidSetting"
             if finding.path[1:2] in (("users",), ("ca",)) and it.references:
                 reason, place = "InvalidSecret", NGINX + _SECRETS[name]
-            it.notes.append(Note("error" if is_vital else "warning", reason, place, message))
+            it.notes.append(Note("error" if is_refused else "warning", reason, place, message))
+            if is_refused and not is_vital:
+                it.settings = None  # as for any bad annotation of ours
             if is_vital:
                 it.closed = it.closed or f"{place}: {finding.message}"
         if not built.is_sound and name not in _VITAL and name in self.plain.fields:
@@ -173,18 +179,31 @@ def _fill_in(it: Annotated, fields: dict[str, Any], referenced: Referenced) -> N
                 fields[name] = {**(reading.route.get(name) or {}), part: read(reference)}
         except Unusable as error:
             fields.pop(name, None)
-            it.notes.append(Note("error", error.reason, NGINX + _SECRETS[name], str(error)))
-            it.closed = it.closed or str(error)
+            _close(it, _SECRETS[name], error)
     if reference := reading.response_headers:
         name, origin = "responseHeaders", NGINX + "custom-headers"
         headers = referenced.headers(reference, name, origin, it.notes, is_text=True)
         _add_headers(fields, name, headers)
     if (reference := reading.auth_headers) and fields.get("externalAuth"):
-        name, origin = "requestHeaders", NGINX + "auth-proxy-set-headers"
         fields["externalAuth"] = auth = dict(fields["externalAuth"])
-        _add_headers(
-            auth, name, referenced.headers(reference, name, origin, it.notes, is_text=False)
-        )
+        try:
+            _add_headers(auth, "requestHeaders", referenced.auth_headers(reference))
+        except Unusable as error:
+            _close(it, "auth-proxy-set-headers", error)
+
+
+def _close(it: Annotated, annotation: str, error: Unusable) -> None:
+    it.notes.append(Note("error", error.reason, NGINX + annotation, str(error)))
+    it.closed = it.closed or str(error)
+
+
+def _void_flawed_client_check(it: Annotated, fields: dict[str, Any]) -> None:
+    """It guards the whole host, whose other Ingresses must not get what is left of it."""
+    errors = (note for note in it.reading.notes if note.severity == "error")
+    is_flawed = any(note.field.startswith(NGINX + "auth-tls-") for note in errors)
+    if is_flawed and fields.get("clientCertificate") is not False:
+        fields.pop("clientCertificate", None)
+        it.reading = replace(it.reading, client_ca=it.reading.client_ca or Reference(""))
 
 
 def _add_headers(fields: dict[str, Any], name: str, headers: Mapping[str, str]) -> None:

@@ -1,6 +1,7 @@
 """What annotations take from the Secrets and ConfigMaps that they name."""
 
 import base64
+import re
 from collections.abc import Callable, Mapping
 
 from fairkeel.model.problem import quoted
@@ -12,6 +13,8 @@ from fairkeel.sources.kubernetes.objects import ConfigMap, Key, Object, Secret
 Lookup = Callable[[Key], Object | None]
 
 MOST_HEADERS = 64
+
+_QUOTED_VARIABLE = re.compile(r'^"\$[^"]+"')
 
 
 class Unusable(Exception):
@@ -50,24 +53,36 @@ class Referenced:
     ) -> dict[str, str]:
         """Those that the route's `field` takes. With `is_text`, a "$" starts no variable."""
         try:
-            key, data = self._data("ConfigMap", reference)
-            if len(data) > MOST_HEADERS:
-                raise Unusable("InvalidConfigMap", f"{key} has more than {MOST_HEADERS} headers")
+            key, headers = self._headers(reference, is_text=is_text)
         except Unusable as error:
             notes.append(Note("warning", error.reason, origin, f"{error}; no header is set"))
             return {}
-        headers = {}
-        for name, text in sorted(data.items()):
-            value = text.strip().replace("$", "$$") if is_text else text.strip()
-            built = build_field(field, {name: value})
-            if built.is_sound:
-                headers[name] = value
+        for name, value in list(headers.items()):
+            if not (why := _fault_of(field, {name: value}, value)):
+                continue
+            message = f"{key}: {quoted(name)} is not set: {why}"
+            notes.append(Note("warning", "InvalidConfigMap", origin, message))
+            if field == "requestHeaders" and build_field(field, {name: ""}).is_sound:
+                headers[name] = ""  # A backend that trusts it must not get the client's own.
             else:
-                # A value may be a token, so it is hidden from the message that quotes it.
-                why = built.findings[0].message.replace(quoted(value), "its value")
-                message = f"{key}: {quoted(name)} is not set: {why}"
-                notes.append(Note("warning", "InvalidConfigMap", origin, message))
+                del headers[name]
         return headers
+
+    def auth_headers(self, reference: Reference) -> dict[str, str]:
+        """All or none: one may tell the service whom to let in."""
+        key, headers = self._headers(reference, is_text=False)
+        for name, value in headers.items():
+            call = {"url": "http://it/", "requestHeaders": {name: value}}
+            if why := _fault_of("externalAuth", call, value):
+                raise Unusable("InvalidConfigMap", f"{key}: {quoted(name)} cannot be set: {why}")
+        return headers
+
+    def _headers(self, reference: Reference, *, is_text: bool) -> tuple[Key, dict[str, str]]:
+        key, data = self._data("ConfigMap", reference)
+        if len(data) > MOST_HEADERS:
+            raise Unusable("InvalidConfigMap", f"{key} has more than {MOST_HEADERS} headers")
+        dollar = "$$" if is_text else "$"
+        return key, {name: it.strip().replace("$", dollar) for name, it in sorted(data.items())}
 
     def _data(self, kind: str, reference: Reference) -> tuple[Key, Mapping[str, str]]:
         namespace, _, name = reference.name.rpartition("/")
@@ -81,6 +96,16 @@ class Referenced:
         if not isinstance(found, Secret | ConfigMap):
             raise Unusable(f"Missing{kind}", f"there is no {key}")
         return key, found.data
+
+
+def _fault_of(field: str, content: object, value: str) -> str:
+    """`content` has one header, with that `value`."""
+    built = build_field(field, content)
+    if built.is_sound:
+        return ""
+    # A value may be a token, so it is hidden from a message that quotes it, or a part of it.
+    message = built.findings[0].message.replace(quoted(value), "its value")
+    return _QUOTED_VARIABLE.sub('what follows a "$" in its value', message)
 
 
 def _text(key: Key, data: Mapping[str, str], name: str) -> str:
