@@ -70,3 +70,20 @@ def test_a_request_header_that_cannot_be_set_is_not_left_to_the_client(world):
 
     unusable = dict.fromkeys(("X-Country", "X-Real-IP", "Connection"), "$geoip_country_code")
     assert filters(unusable) == filters({"X-Country": ""}) != filters({})
+
+
+def test_a_server_snippet_closes_its_host_unless_it_is_a_strangers(world):
+    snippet = nginx(server_snippet="location /metrics { deny all; }")
+    it = world(WEB, web(), ingress("x", {"a.test/x": "web"}, "team-b", annotations=snippet))
+    assert (it.routes(), it.reasons()) == (OPEN | {"a.test/x": "closed"}, ["ForeignSnippet"])
+
+    it.apply(own := ingress("z", {"a.test/z": "web"}, annotations=snippet))
+    assert (it.routes()["a.test/"], it.reasons()) == ("closed", ["Closed"])
+
+    it.delete(own)
+    assert it.routes()["a.test/"] == "web.80"
+
+
+def test_verification_with_a_mistyped_protocol_does_not_fall_back_to_plain_http(world):
+    guard = nginx(backend_protocol="HTPS", proxy_ssl_verify="on", proxy_ssl_name="web.test")
+    assert world(WEB, web(guard)).routes() == CLOSED

@@ -14,7 +14,7 @@ def canary(name, routes, ns="team-a", **more):
 
 
 def test_an_alias_has_the_whole_host_until_it_is_declared(world):
-    closed = ingress("admin", {"a.test/admin": "web"}, annotations=nginx(server_snippet="x"))
+    closed = ingress("admin", {"a.test/admin": "web"}, annotations=nginx(configuration_snippet="x"))
     it = world(WEB, API, ALIASED)
     it.apply(closed)
     own = {"a.test/": "web.80", "a.test/admin": "closed"}

@@ -96,7 +96,8 @@ def test_what_one_ingress_used_to_decide_for_another_is_named(reviewed) -> None:
         ingress("beside", {"c.test/x": "c"}),
     )
     assert "the oldest is Ingress team-a/old" in it.said("new")
-    assert "server-snippet applied to this host too" in it.said("beside")
+    assert "server-snippet of Ingress team-a/snippet may guard" in it.said("beside")
+    assert it.statuses["beside"] == "closed"
 
 
 def test_an_app_protocol_differs_unless_an_annotation_overrules_it(reviewed) -> None:

@@ -92,3 +92,4 @@ class Stake(NamedTuple):
     client_check: Filter | None = None  # `clientCertificate`, or `closed` if that cannot be had
     is_regex: bool = False
     is_guarded: bool = False
+    has_server_snippet: bool = False

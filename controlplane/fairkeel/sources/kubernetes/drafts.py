@@ -102,6 +102,7 @@ class _Drafter:
         elif ingress.default:
             self._fall_back(ingress.default)
         client_check = self._client_check()
+        has_snippet = any(it.field == NGINX + "server-snippet" for it in self._reading.notes)
         return {
             host: Stake(
                 ingress.age,
@@ -114,6 +115,7 @@ class _Drafter:
                 client_check=client_check if host and host in ruled else None,
                 is_regex=self._reading.is_regex and host in ruled,
                 is_guarded=annotated.is_guarded,
+                has_server_snippet=has_snippet and host in ruled,
             )
             for host in (*self._claims, *tls, *wishes)
         }

@@ -60,6 +60,7 @@ def settle_site(
     if not owner:
         return Site(tuple(claims)), notes
     winners.check_clients(claims, admitted, owner.ingress, notes)
+    winners.heed_snippets(claims, admitted, owner.ingress, notes)
     winners.warn_of_regex_mode(claims, admitted, notes)
     claims = [*winners.lengthened(claims), *winners.raw_patterns(claims, notes)]
     certificate, holder = _certificate(host, ordered, owner, secrets, notes)

@@ -103,6 +103,23 @@ def check_clients(claims: list[Claim], stakes: Sequence[Stake], owner: Key, note
             claims[index] = claim._replace(filters=joined((*claim.filters, holder.client_check)))
 
 
+def heed_snippets(claims: list[Claim], stakes: Sequence[Stake], owner: Key, notes: Notes) -> None:
+    """So may a server-snippet. One from another namespace cannot close the owner's routes."""
+    holders = [it.ingress for it in stakes if it.has_server_snippet]
+    for index, claim in enumerate(claims if holders else ()):
+        if claim.ingress in holders or claim.path.startswith(CHALLENGES):
+            continue
+        peers = (it for it in holders if it.namespace in (owner.namespace, claim.ingress.namespace))
+        holder = next(peers, None)
+        message = f"the server-snippet of {holder or holders[0]} may guard {spelt(claim.host)}"
+        if holder:
+            claims[index] = claim.closed(message)
+            note = Note("error", "Closed", "", f"{message}, so it gets 503; replace the snippet")
+        else:
+            note = Note("warning", "ForeignSnippet", "", f"{message}, and is never run")
+        notes[claim.ingress].append(note)
+
+
 def warn_of_regex_mode(claims: Sequence[Claim], stakes: Sequence[Stake], notes: Notes) -> None:
     if not (cause := next((it.ingress for it in stakes if it.is_regex), None)):
         return

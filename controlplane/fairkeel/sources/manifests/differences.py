@@ -51,17 +51,14 @@ def differences(rehearsal: Rehearsal) -> dict[Key, list[Finding]]:
         for host in served.hosts(ingress.key):
             hosts[host].append(served.stake(ingress.key, host))
     claims = {host: [it for stake in each for it in stake.claims] for host, each in hosts.items()}
-    annotations = {it.key: it.annotations for it in rehearsal.ingresses}
 
     found = [*_last_resort(claims.get(ANY_HOST, ())), *_backends(rehearsal, claims)]
     for host, stakes in hosts.items():
         rules = [it for it in claims[host] if it.rank == Rank.RULE]
         cause = next((it.ingress for it in stakes if it.is_regex), None)
         wider = [*claims.get(wildcard_of(host) or "*", ())[:1], *claims.get(ANY_HOST, ())[:1]]
-        snippets = [it for it in stakes if annotations[it.ingress].get(f"{NGINX}server-snippet")]
         found += _regex_mode(rules, stakes, cause) if cause else _slash_redirects(rules)
         found += _falling_through(claims[host], wider) if host and wider else ()
-        found += _snippet(rules, snippets[0].ingress) if snippets else ()
         found += (*_challenges(claims[host]), *_ties(rules), *_canaries(stakes, rules))
     findings = defaultdict(list)
     for key, finding in found:
@@ -172,14 +169,6 @@ def _canaries(stakes: Sequence[Stake], rules: Sequence[Claim]) -> _Found:
             if (main := mains.get(it.source.path)) and main.namespace != stake.ingress.namespace:
                 field, example = field_of(it.source), f"the main one is {main}"
                 yield stake.ingress, Finding("unsupported", field, how, advice, example)
-
-
-def _snippet(rules: Sequence[Claim], holder: Key) -> _Found:
-    how = "another Ingress's server-snippet applied to this host too, and is never run"
-    advice = "if it guards these paths, give this Ingress annotations that do"
-    for it in rules:
-        if it.ingress != holder:
-            yield _differs(it, how, advice, f"that of {holder}, on {spelt(it.host)}")
 
 
 def _backends(rehearsal: Rehearsal, claims: dict[str, list[Claim]]) -> _Found:

@@ -27,6 +27,9 @@ def apply(reading: Reading, values: Mapping[str, Any]) -> None:
         reading.origins["backend", "algorithm"] = reading.origins["backend", "hashBy"]
     if (canary := reading.canary) and "weight" in canary:
         canary["weight"] = min(canary["weight"], canary.get("weightTotal", 100))
+    faults = [it for it in reading.notes if it.field == NGINX + "backend-protocol"]
+    if faults and "proxy-ssl-verify" in values:  # Plain HTTP would be verified by nothing.
+        reading.closed = reading.closed or str(faults[0])
     _settle_basic_auth(reading, values)
     _settle_client_certificate(reading)
 
