@@ -130,7 +130,9 @@ async def test_a_request_keeps_its_id_or_is_given_one(lab):
         return (await proxy.request(headers=headers)).echo["headers"]["x-request-id"]
 
     assert await request_id(**{"X-Request-ID": "mine"}) == "mine"
-    assert len({await request_id() for _ in range(20)}) == 20
+    ids = {await request_id() for _ in range(1100)}  # some worker draws a second batch
+    assert len(ids) == 1100
+    assert {len(bytes.fromhex(it)) for it in ids} == {16}
 
 
 async def test_upstream_connections_are_reused(lab):

@@ -1,9 +1,11 @@
 -- One request's attempts: which endpoint is next, whether another try may follow, and the one
 -- count that is open at any time.
+local clear_table = require("table.clear")
 local new_table = require("table.new")
 
 -- Room for all of them, since growing a table costs more than making it.
 local FIELDS = 16
+local MOST_SPARE = 256
 
 ---@class fairkeel.Attempts
 ---@field backend fairkeel.Backend
@@ -27,14 +29,32 @@ local FIELDS = 16
 local Attempts = {}
 Attempts.__index = Attempts
 
+---@type fairkeel.Attempts[]
+local spare = {}
+local spares = 0
+
 ---@param backend fairkeel.Backend
 ---@param key? string
 ---@return fairkeel.Attempts
 function Attempts.new(backend, key)
-    local self = setmetatable(new_table(0, FIELDS), Attempts)
+    local self = spare[spares]
+    if self then
+        spare[spares], spares = nil, spares - 1
+    else
+        self = setmetatable(new_table(0, FIELDS), Attempts)
+    end
     self.backend, self.key, self.made, self.started_at, self.opened_at = backend, key, 0, 0, 0
     self.endpoint, self.unjudged = false, false
     return self
+end
+
+---For one that nothing refers to any more. It is most of what a plain request would allocate.
+function Attempts:recycle()
+    if spares < MOST_SPARE then
+        clear_table(self)
+        spares = spares + 1
+        spare[spares] = self
+    end
 end
 
 ---Says, once, how the latest attempt went.

@@ -131,6 +131,17 @@ describe("ejection", function()
             end
         end)
 
+        it("weighs a busy pool's good attempts in full, though it posts them in batches", function()
+            local crew, turn = crew_of(4, { streak = 1e6 }), 0
+            -- Only the first fails, once in eight: within the margin, unless the rest go missing.
+            local function every_eighth(port)
+                turn = turn + (port == 1 and 1 or 0)
+                return port == 1 and turn % 8 == 0 and "failed" or "good"
+            end
+            assert.same({}, first_ejected(crew, every_eighth, 20000, 0.0001))
+            assert.same({ 2 }, first_ejected(crew, failing({ [2] = 0.6 }), 20000, 0.0001))
+        end)
+
         it("keeps to the margin, however sure the difference is", function()
             for margin, expected in pairs({ [0.2] = {}, [0.05] = { 1 } }) do
                 local crew, turn = crew_of(4, { margin = margin }), 0
