@@ -3,11 +3,34 @@ info:
   title: Fairkeel admin API
   version: "1"
   description: >-
-    With --admin-token-file, every route but /healthz and /readyz needs the bearer token. Without
-    it, the API listens only on loopback, and refuses a foreign Host or Origin.
+    With --admin-token-file, every route but /healthz, /readyz and the dashboard's files needs the
+    bearer token. Without it, the API listens only on loopback, and refuses a foreign Host or Origin.
 security: [{token: []}, {}]
 
 paths:
+  /:
+    get:
+      operationId: getDashboard
+      summary: The dashboard, for a browser
+      security: []
+      responses:
+        "200": {description: The page, content: {text/html: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /assets/{name}:
+    get:
+      operationId: getAsset
+      summary: One of the dashboard's files, whose names may change with any release
+      security: []
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string, examples: [main.js]}}
+      responses:
+        "200": {description: The file, content: {"*/*": {schema: {type: string}}}}
+        "404":
+          description: There is none of that name
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /healthz:
     get:
       operationId: getHealth
@@ -36,7 +59,7 @@ paths:
   /metrics:
     get:
       operationId: getMetrics
-      summary: Fleet-wide demand and budgets, for Prometheus; a standby has none
+      summary: For Prometheus; only the publisher has the figures of the fleet
       responses:
         "200": {description: The metrics, content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -612,6 +635,9 @@ components:
             type: object
             properties:
               algorithm: {type: string}
+              policy:
+                description: The one that its requests wait under, by its name in "policies".
+                type: [string, "null"]
               endpoints:
                 type: object
                 additionalProperties: {$ref: "#/components/schemas/EndpointStatus"}

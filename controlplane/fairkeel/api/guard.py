@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from fairkeel.api import dashboard
 from fairkeel.model.address import split_port
 
 # Probes carry no token and name the pod's address. The answer reveals nothing.
@@ -18,7 +19,8 @@ def guard(token: str | None) -> Middleware:
         if request.path not in _OPEN_PATHS:
             if token is None:
                 _require_local(request)
-            else:
+            # A browser must load the dashboard before it can ask for the token.
+            elif request.match_info.handler is not dashboard.get_file:
                 _require_token(request, token)
         return await handler(request)
 

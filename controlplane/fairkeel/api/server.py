@@ -8,7 +8,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from fairkeel.api import budgets, consumers, openapi, weights
+from fairkeel.api import budgets, consumers, dashboard, openapi, weights
 from fairkeel.api.bodies import MAX_BODY_BYTES, BadField
 from fairkeel.api.explain import explain
 from fairkeel.api.guard import guard
@@ -23,6 +23,8 @@ def make_app(plane: Plane, *, token: str | None) -> web.Application:
     app = web.Application(middlewares=[_json_errors, guard(token)], client_max_size=MAX_BODY_BYTES)
     app.add_routes(
         [
+            web.get(dashboard.PAGE, dashboard.get_file),
+            web.get(dashboard.ASSETS, dashboard.get_file),
             web.get("/healthz", _get_health),
             web.get("/readyz", partial(_get_readiness, plane)),
             web.get("/openapi.json", _get_openapi),

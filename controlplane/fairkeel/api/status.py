@@ -10,6 +10,7 @@ from fairkeel.api.weights import describe_expiry
 from fairkeel.model.certificates import Certificate
 from fairkeel.model.config import Config, Endpoint
 from fairkeel.model.fleet import Fleet
+from fairkeel.model.flow.in_use import policies_in_use
 from fairkeel.model.flow.usage import sum_policies
 from fairkeel.model.overrides import Key
 from fairkeel.model.weights import KIND, Target, name_of
@@ -36,6 +37,8 @@ def describe(plane: Plane, fleet: Fleet | None) -> dict[str, Any]:
     if error:
         redis["error"] = str(error)
     endpoints = _Endpoints(plane, fleet)
+    in_use = policies_in_use(desired.config)
+    policy_of = {backend: name for name, it in in_use.items() for backend in it.backends}
     return {
         "role": publisher.role,
         "snapshot": asdict(head) if head else None,
@@ -55,6 +58,7 @@ def describe(plane: Plane, fleet: Fleet | None) -> dict[str, Any]:
         "backends": {
             name: {
                 "algorithm": backend.algorithm,
+                "policy": policy_of.get(name),
                 "endpoints": {
                     name_of(it): endpoints.describe(name, it) for it in backend.endpoints
                 },
