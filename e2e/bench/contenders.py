@@ -33,11 +33,13 @@ class Contender:
         return [await start(redis=redis), *await join(lab, redis, count - 1, workers=workers)]
 
 
-async def start_fairkeel(lab, endpoints, *, workers, cpu=None, redis=None, policy=None, **settings):
+async def start_fairkeel(
+    lab, endpoints, *, workers, cpu=None, redis=None, policy=None, routes=({},), **settings
+):
     """A control plane and a proxy. `settings` are the backend's."""
     config = {
         "version": 1,
-        "routes": [{"path": "/", "backend": "app"}],
+        "routes": [{"backend": "app", **route} for route in routes],
         "backends": {"app": {"endpoints": endpoints, **settings}},
     }
     if policy:

@@ -11,7 +11,9 @@ HEADER_BUFFER_SIZE = "32k"
 
 
 def maps():
-    return "\n".join(_find(r"^ *map +\S+ +\$\w+ *\{[^}]*\}", _without_lua_variables()))
+    return "\n".join(
+        _find(r"^ *map +\$(?:http|fairkeel)_\w+ +\$\w+ *\{[^}]*\}", _without_lua_variables())
+    )
 
 
 def pool():

@@ -10,7 +10,7 @@ from e2e.bench.cost import CONNECTIONS, LOAD_CPU, PROXY_CPU, Meter
 from e2e.bench.report import Result, Table, Target, bar_plot
 from e2e.bench.tasks import gather
 
-MOST_RATIO = {16: 1.6, 1000: 1.0}  # by number of endpoints
+MOST_RATIO = {16: 1.5, 1000: 1.0}  # by number of endpoints
 FEW = min(MOST_RATIO)
 PEER_ROUND_S = 1
 FEATURE_WARM_UP_S = 2
@@ -31,6 +31,18 @@ POLICY = {
 }
 ADMITTING = FAIRKEEL.but("Alone, with a flow policy", policy=POLICY)
 VARIANTS = [BARE, TWIN, ALONE, IN_FLEET, ADMITTING]
+
+HOSTS = ["127.0.0.1", *(f"host-{index}.test" for index in range(999))]
+PATHS = ["/", *("/" + "a" * length for length in range(1, 10))]
+MANY_ROUTES = FAIRKEEL.but(
+    "Fairkeel, 10,000 routes",
+    routes=[{"host": host, "path": path} for host in HOSTS for path in PATHS],
+)
+INGRESS = FAIRKEEL.but(
+    "Fairkeel, an Ingress's three default filters",
+    routes=[{"hsts": True, "httpsRedirect": {"when": "certificate"}, "maxBodySize": "1m"}],
+)
+PEERS = [*contenders.ALL, MANY_ROUTES, INGRESS]
 
 
 async def run(lab, quick):
@@ -54,7 +66,7 @@ async def run(lab, quick):
     groups = [f"{size:,} endpoints" for size in peers]
     peer_table = Table(
         ["Proxy", *(cell for group in groups for cell in (group, "Ratio"))],
-        [[contender.name, *peer_cells(contender)] for contender in contenders.ALL],
+        [[contender.name, *peer_cells(contender)] for contender in PEERS],
     )
     bare = [mean(pair) for pair in zip(features[BARE], features[TWIN], strict=True)]
     added = {
@@ -69,6 +81,9 @@ async def run(lab, quick):
         Target(f"Ratio at {size:,} endpoints", peer_ratio(FAIRKEEL, size), most, "x")
         for size, most in MOST_RATIO.items()
     ]
+    for size, costs in peers.items():
+        ratio = median(cost.ratios(costs[MANY_ROUTES], costs[FAIRKEEL]))
+        targets.append(Target(f"10,000 routes over one, at {size:,} endpoints", ratio, 1.1, "x"))
     targets.append(Target("Fleet counts and ejection", median(added[IN_FLEET]), 1.1, "x"))
     targets.append(Target("A flow policy with free seats", median(added[ADMITTING]), 1.15, "x"))
     series = {each: [median(costs[each]) for costs in peers.values()] for each in contenders.ALL}
@@ -87,7 +102,10 @@ def method(peer_rounds, feature_rounds):
         "and Redis), over the requests answered. The proxy has one worker, pinned to one core. "
         f"wrk, with {CONNECTIONS} connections, and an nginx backend that answers at once share "
         f"another. The first table has the median and range of {peer_rounds} interleaved rounds "
-        f"of {PEER_ROUND_S} s, and the median of each round's ratio to nginx least_conn.\n\n"
+        f"of {PEER_ROUND_S} s, and the median of each round's ratio to nginx least_conn. "
+        "Metrics are on and access logs off. Every proxy makes a request id, which Fairkeel draws "
+        "in batches, and nginx one at a time. The 10,000 routes are ten paths on each of 1,000 "
+        "hosts, and every request asks for the same one.\n\n"
         f"The second table's proxies share their core for {feature_rounds} rounds of "
         f"{FEATURE_ROUND_S} s, so that a slow spell of the machine falls on all of them at once. "
         "Each then has a fifth of a core, and its timers and reports weigh five times as much as "
@@ -105,7 +123,7 @@ def method(peer_rounds, feature_rounds):
 
 async def measure_peers(lab, endpoints, rounds):
     meters = {}
-    for contender in contenders.ALL:
+    for contender in PEERS:
         proxy = await contender.start(lab, endpoints, workers=1, cpu=PROXY_CPU)
         meters[contender] = Meter(proxy.url, [proxy])
     costs_us = {contender: [] for contender in meters}
