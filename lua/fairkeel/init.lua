@@ -82,4 +82,8 @@ function M.status()
     return pages.status(started())
 end
 
+function M.metrics()
+    return pages.metrics(started())
+end
+
 return M

@@ -28,6 +28,7 @@ local FOREIGN_LOAD = 0.5
 ---@field fleet fairkeel.View
 ---@field dict fairkeel.Dict For health.
 ---@field on_full fun()
+---@field on_ejection? fun(backend: string)
 ---@field log fun(message: string)
 ---@field clock fairkeel.Clock
 ---@field random fairkeel.Random
@@ -48,6 +49,7 @@ local FOREIGN_LOAD = 0.5
 ---@field peers fairkeel.Peers
 ---@field clock fairkeel.Clock
 ---@field random fairkeel.Random
+---@field on_ejection? fun(backend: string)
 ---@field private fleet fairkeel.View
 ---@field private log fun(message: string)
 ---@field private review_at number
@@ -65,6 +67,7 @@ function Backend.new(name, deps)
         peers = deps.peers,
         fleet = deps.fleet,
         log = deps.log,
+        on_ejection = deps.on_ejection,
         clock = deps.clock,
         random = deps.random,
     }, Backend)

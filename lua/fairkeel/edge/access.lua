@@ -9,6 +9,7 @@ local client = require("fairkeel.edge.client")
 local errors = require("fairkeel.edge.errors")
 local judge = require("fairkeel.edge.verdicts").judge
 local keys = require("fairkeel.routing.keys")
+local new_id = require("fairkeel.edge.request_id")
 local normalise = require("fairkeel.routing.path").normalise
 local platform = require("fairkeel.edge.platform")
 local transport = require("fairkeel.edge.transport")
@@ -181,6 +182,9 @@ local function serve(worker, path, forward, body_state)
     if worker.options.log_backend then
         var.fairkeel_backend = backend.name
     end
+    if body_state or not backend.picker then
+        worker.routes[key] = route
+    end
     if not backend.picker then
         return answer.exit(worker, ngx.HTTP_SERVICE_UNAVAILABLE)
     end
@@ -222,6 +226,9 @@ end
 
 ---@param worker fairkeel.Worker
 function M.begin(worker)
+    if worker.options.draws_ids then
+        var.fairkeel_new_id = new_id()
+    end
     local path, forward = normalise(variable("request_uri"))
     if path and ngx.req.is_internal() and path ~= variable("uri") then
         path, forward = variable("uri"), ""

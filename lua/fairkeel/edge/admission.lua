@@ -13,6 +13,9 @@ local variable = require("fairkeel.edge.platform").variable
 local SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.001, 0.016
 local PASS_FIELDS = 16
 
+---@class fairkeel.Pass
+---@field waited_s? number
+
 local M = {}
 
 ---@param worker fairkeel.Worker
@@ -94,7 +97,10 @@ local function wait(worker, pass, host, path, exchange)
         local policy = catalog.rules.by_backend[backend]
         is_covered = policy ~= nil and covers(pass, policy, backend)
     end
-    pass.bell = nil
+    pass.bell, pass.waited_s = nil, clock() - pass.arrived_at
+    if worker.meter then
+        worker.meter:wait(pass.policy_name, pass.level_name, pass.waited_s)
+    end
     return is_covered
 end
 

@@ -13,6 +13,7 @@ local KNOWN = {
     spare_upstreams = "number",
     serves_tls = "boolean",
     named_locations = "boolean",
+    draws_ids = "boolean",
     max_body_size = "number",
     verifies_backends = "boolean",
 }
@@ -30,8 +31,10 @@ local M = {}
 ---@field spare_upstreams integer
 ---@field serves_tls boolean
 ---@field named_locations boolean
+---@field draws_ids boolean
 ---@field max_body_size integer That of `location /`; 0 for no limit.
 ---@field verifies_backends boolean
+---@field metrics_dict? fairkeel.Dict Without it there are no metrics.
 ---@field dicts table<"workers"|"config"|"counts"|"state"|"flow", fairkeel.Dict>
 
 ---@generic T
@@ -83,7 +86,8 @@ function M.parse(given)
     return {
         redis = expect(
             redis_url.parse(given.redis or ""),
-            "option redis must be redis://[USER:PASSWORD@]HOST[:PORT][/DB] or unix://PATH"
+            "option redis must be redis://[USER:PASSWORD@]HOST[:PORT][/DB] or unix://PATH, "
+                .. "or redis+sentinel://[USER:PASSWORD@]HOST[:PORT][,...]/MASTER[/DB]; rediss for TLS"
         ),
         name = given.name or (files.read("/proc/sys/kernel/hostname") or "proxy"):match("%S*"),
         state_file = given.state_file,
@@ -92,9 +96,11 @@ function M.parse(given)
         log_backend = given.log_backend == true,
         spare_upstreams = spare,
         serves_tls = given.serves_tls ~= false,
+        draws_ids = given.draws_ids == true,
         named_locations = given.named_locations == true,
         max_body_size = given.max_body_size or 0,
         verifies_backends = given.verifies_backends == true,
+        metrics_dict = ngx.shared.fairkeel_metrics,
         dicts = dicts,
     }
 end

@@ -1,7 +1,12 @@
--- /readyz and /status.
+-- /readyz, /status and /metrics.
+local Exposition = require("fairkeel.telemetry.exposition")
 local Holder = require("fairkeel.grants.holder")
 local json = require("cjson").new()
+local metrics = require("fairkeel.telemetry.metrics")
 local status = require("fairkeel.telemetry.status")
+
+local CONNECTION_STATES = { "active", "reading", "writing", "waiting" }
+local PAUSE_S = 0.001
 
 local M = {}
 
@@ -44,6 +49,60 @@ function M.status(worker)
         memory = status.memory(worker.options.dicts),
         backends = ngx.var.arg_backends ~= "0" and status.backends(catalog.backends) or nil,
     }))
+end
+
+---@param worker fairkeel.Worker
+---@return fairkeel.Vitals
+local function vitals_of(worker)
+    local members, head, connections = worker.roster:members(), worker.catalog.head, {}
+    local dicts = { metrics = worker.options.metrics_dict, clients = ngx.shared.fairkeel_clients }
+    for name, dict in pairs(worker.options.dicts) do
+        dicts[name] = dict
+    end
+    -- An nginx without the stub_status module has none of these.
+    for _, state in ipairs(CONNECTION_STATES) do
+        connections[state] = tonumber(ngx.var["connections_" .. state])
+    end
+    local workers = 0
+    for _, member in ipairs(members) do
+        workers = workers + (member.draining and 0 or 1)
+    end
+    return {
+        version = head and head.version or 0,
+        is_ready = not not_ready(worker, members),
+        proxies = worker.fleet.others + 1,
+        workers = workers,
+        problems = worker.problems:all(),
+        dicts = dicts,
+        connections = connections,
+    }
+end
+
+local function pause()
+    ngx.sleep(PAUSE_S)
+end
+
+---@param text string
+local function write(text)
+    ngx.print(text)
+    ngx.flush(true)
+end
+
+---@param worker fairkeel.Worker
+function M.metrics(worker)
+    local meter, catalog, usher = worker.meter, worker.catalog, worker.usher
+    ngx.header["Content-Type"] = "text/plain; version=0.0.4; charset=utf-8"
+    if not meter then
+        ngx.status = ngx.HTTP_NOT_FOUND
+        return ngx.say("metrics are off; add `lua_shared_dict fairkeel_metrics 16m;` to nginx.conf")
+    end
+    worker:follow()
+    local out = Exposition.new(pause)
+    metrics.proxy(out, vitals_of(worker))
+    local sources = { reports = usher:status(), totals = usher.totals, waits = meter.policies }
+    metrics.policies(out, catalog.rules.policies, sources)
+    metrics.backends(out, catalog.backends, meter.backends)
+    out:send(write)
 end
 
 return M

@@ -1,5 +1,6 @@
 -- The request path after access.lua. It stays compiled only without closures, without short loops
 -- (it recurses instead), and without tail calls of built-in functions: LuaJIT gives up on those.
+local accounting = require("fairkeel.edge.accounting")
 local admission = require("fairkeel.edge.admission")
 local answer = require("fairkeel.edge.answer")
 local balancer = require("ngx.balancer")
@@ -89,6 +90,10 @@ function M.log(worker)
     end
     if attempts and attempts.unjudged then
         judge(attempts)
+    end
+    accounting.record(worker, key, attempts, exchange)
+    if attempts then
+        attempts:recycle()
     end
 end
 

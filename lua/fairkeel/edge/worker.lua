@@ -2,6 +2,7 @@
 local Catalog = require("fairkeel.sync.catalog")
 local Leader = require("fairkeel.edge.leader")
 local Ledger = require("fairkeel.counts.ledger")
+local Meter = require("fairkeel.telemetry.meter")
 local Peers = require("fairkeel.balancer.peers")
 local Pools = require("fairkeel.balancer.pools")
 local Prober = require("fairkeel.edge.prober")
@@ -41,6 +42,8 @@ local FULL_SHOWN_FOR_S = 10
 ---@field faults fairkeel.Problems Those that fail requests, which nginx's default log level shows.
 ---@field requests table<number, fairkeel.Attempts> Those that are open.
 ---@field exchanges table<number, fairkeel.Exchange> The open requests of routes with filters.
+---@field routes table<number, fairkeel.Route> Of the open requests whose end will ask for it.
+---@field meter? fairkeel.Meter
 ---@field has_left boolean It is exiting, held nothing, and no timer runs.
 ---@field private ledger fairkeel.Ledger
 ---@field private peers fairkeel.Peers
@@ -71,6 +74,7 @@ function Worker.start(options)
         clock = clock,
         ttl_s = options.count_ttl_s,
     }, roster:members())
+    local meter = options.metrics_dict and Meter.new(options.metrics_dict, dicts.workers)
     local self = setmetatable({
         options = options,
         roster = roster,
@@ -83,6 +87,8 @@ function Worker.start(options)
         pools = Pools.new(options.spare_upstreams),
         requests = {},
         exchanges = {},
+        routes = {},
+        meter = meter,
         has_left = false,
         beat_at = 0,
     }, Worker)
@@ -92,6 +98,9 @@ function Worker.start(options)
         dict = dicts.state,
         on_full = function()
             self.state_is_full = true
+        end,
+        on_ejection = meter and function(backend)
+            meter:ejection(backend)
         end,
         log = platform.warn,
         clock = clock,
@@ -168,6 +177,22 @@ function Worker:follow()
 end
 
 ---@private
+---@param is_urgent? boolean
+---@return boolean is_done
+function Worker:flush_metrics(is_urgent)
+    if not self.meter then
+        return true
+    end
+    local is_done, is_full = self.meter:flush(self.catalog, clock(), is_urgent)
+    if is_full then
+        local message = "the fairkeel_metrics dict is full, so some series are missing; "
+            .. "raise --dict-size"
+        self.problems:set("metrics", message, FULL_SHOWN_FOR_S)
+    end
+    return is_done
+end
+
+---@private
 function Worker:tick()
     self:follow()
     self.fleet:follow()
@@ -181,6 +206,7 @@ function Worker:tick()
     self.state_is_full = self.state_is_full or not fits
     self:lead()
     self.usher:tick()
+    self:flush_metrics()
 end
 
 ---@private
@@ -195,7 +221,7 @@ function Worker.on_timer(_, self)
         return
     end
     self.is_winding_down, self.roster.me.draining, self.beat_at = true, true, 0
-    while next(self.requests) or next(self.exchanges) do
+    while next(self.requests) or next(self.exchanges) or not self:flush_metrics(true) do
         local ok, err = pcall(self.tick, self)
         if not ok then
             ngx.log(ngx.ERR, "fairkeel: ", err)

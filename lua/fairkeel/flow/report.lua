@@ -5,7 +5,7 @@ local json = require("cjson").new()
 local FLOWS_SHOWN = 5
 local REFUSALS = { "queue-full", "concurrency-limit", "time-out" }
 
-local M = {}
+local M = { REFUSALS = REFUSALS }
 
 ---@alias fairkeel.FlowUse {key: string, held: integer, waiting: integer}
 

@@ -8,11 +8,15 @@ local FAILURE = 2 ^ 26
 local FEWEST_FAILURES = 5
 -- In a pool that fails evenly, chance reaches this about once in 250,000 comparisons.
 local LEAST_EVIDENCE = 10
+-- Once a worker has seen this many in a window, it posts an endpoint's good attempts in batches.
+local BUSY, BATCH = 64, 8
 local LONGEST_TRIAL_S = 30
 local CLAIM_AGAIN_S = 0.05
 local FORGOTTEN_AFTER_S = 3600
 
 ---@alias fairkeel.Verdict "good"|"failed"|"neutral"
+
+---@alias fairkeel.TallyKeys {tally: string, streak: string, posted: integer, unposted: integer}
 
 ---@class fairkeel.Outliers
 ---@field trial_at number When an ejected endpoint may next be tried.
@@ -21,7 +25,7 @@ local FORGOTTEN_AFTER_S = 3600
 ---@field private spec fairkeel.EjectionSpec
 ---@field private window integer
 ---@field private pool_key string
----@field private keys table<fairkeel.Endpoint, {tally: string, streak: string}> For this window.
+---@field private keys table<fairkeel.Endpoint, fairkeel.TallyKeys> For this window.
 local Outliers = {}
 Outliers.__index = Outliers
 
@@ -66,7 +70,7 @@ end
 ---@private
 ---@param endpoint fairkeel.Endpoint
 ---@param now number
----@return {tally: string, streak: string}
+---@return fairkeel.TallyKeys
 function Outliers:keys_of(endpoint, now)
     local board, window = self.board, math.floor(now / WINDOW_S)
     if window ~= self.window then
@@ -77,6 +81,8 @@ function Outliers:keys_of(endpoint, now)
         keys = {
             tally = board:key("tally" .. window, endpoint),
             streak = board:key("streak", endpoint),
+            posted = 0,
+            unposted = 0,
         }
         self.keys[endpoint] = keys
     end
@@ -140,6 +146,9 @@ function Outliers:eject(endpoint, earlier, now)
     local at = earlier and earlier.ends_at > 0 and earlier.at or now
     self:note(endpoint, strikes, at, now + time_s, time_s + FORGOTTEN_AFTER_S)
     self.backend:report(endpoint, ("is ejected for %gs"):format(time_s))
+    if self.backend.on_ejection then
+        self.backend.on_ejection(self.backend.name)
+    end
 end
 
 ---So that old failures neither eject it again nor make the others look better.
@@ -182,11 +191,19 @@ function Outliers:record(endpoint, verdict, now)
         return
     end
     local board, keys = self.board, self:keys_of(endpoint, now)
-    local amount = verdict == "failed" and FAILURE + 1 or 1
+    local attempts, is_good = keys.unposted + 1, verdict == "good"
+    if is_good then
+        board:clear(keys.streak)
+    end
+    if is_good and attempts < BATCH and keys.posted >= BUSY then
+        keys.unposted = attempts
+        return
+    end
+    keys.posted, keys.unposted = keys.posted + attempts, 0
+    local amount = is_good and attempts or FAILURE + attempts
     local own = board:add(keys.tally, amount, 2 * WINDOW_S)
     local pool = board:add(self.pool_key, amount, 2 * WINDOW_S)
-    if verdict == "good" then
-        board:clear(keys.streak)
+    if is_good then
         return
     end
     local is_outlier = board:add(keys.streak, 1, FORGOTTEN_AFTER_S) >= self.spec.streak

@@ -36,6 +36,12 @@ function M.workers(members)
     return workers
 end
 
+---@param endpoint fairkeel.Endpoint
+---@return string
+function M.state_of(endpoint)
+    return endpoint.out or endpoint.warmth < 1 and "warming" or "ready"
+end
+
 ---@param backends table<string, fairkeel.Backend>
 ---@return table<string, table>
 function M.backends(backends)
@@ -47,7 +53,7 @@ function M.backends(backends)
             endpoints[endpoint.peer.address] = {
                 active = backend.peers:load(endpoint.peer),
                 fleet = math.floor(backend:load(endpoint) + 0.5),
-                state = endpoint.out or endpoint.warmth < 1 and "warming" or "ready",
+                state = M.state_of(endpoint),
                 weight = endpoint.weight,
                 name = endpoint.name,
             }
