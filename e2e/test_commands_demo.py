@@ -1,6 +1,5 @@
 """`fairkeel demo`, in a pipe and on a terminal."""
 
-import contextlib
 import os
 import re
 import signal
@@ -12,6 +11,7 @@ import pytest
 from e2e.harness.ports import free_address
 from e2e.harness.process import FAIRKEEL, survivors
 from e2e.harness.proxy import Proxy
+from e2e.harness.terminal import Terminal
 from e2e.harness.waiting import until
 
 
@@ -21,26 +21,44 @@ def new_demo(lab):
         demo = lab.keep(Proxy())
         demo.files = lab.subfolder("files")
         argv = [*FAIRKEEL, "demo", "--listen", demo.address, "--status", demo.status_address]
-        argv += ["--admin", free_address(), "--workers", 2, *flags]
+        demo.admin = free_address()
+        argv += ["--admin", demo.admin, "--workers", 2, *flags]
         homes = dict.fromkeys(("TMPDIR", "HOME", "XDG_STATE_HOME"), str(demo.files))
-        terminal = {"TERM": "xterm", "COLUMNS": "80", "NO_COLOR": "1"}
+        terminal = {"TERM": "xterm", "COLUMNS": "80", "LINES": "24", "NO_COLOR": "1"}
         demo.process = lab.process(argv, env=os.environ | homes | terminal, **options)
         return demo
 
     return new_demo
 
 
-async def test_it_shows_traffic_follows_edits_and_leaves_nothing(lab, new_demo):
+def latest(output, pattern):
+    found = re.findall(pattern, output, re.MULTILINE)
+    return int(found[-1]) if found else None
+
+
+async def test_it_tells_four_stories_follows_edits_and_leaves_nothing(new_demo):
     demo = await new_demo().up()
     output = demo.process.output
-    await until(lambda: re.search(r"fast holds \d+, served [1-9].* answered, 0 failed", output()))
-    assert f"curl http://{demo.address}/\n" in output()
-    assert (await demo.request()).name in {"fast", "medium", "slow", "crawling"}
 
-    added = await lab.echo("added")
+    def wins(loser, winner, figure, times):
+        """Whether the first figure of the loser's row is so many times the winner's."""
+        worse, better = (latest(output(), rf"^ +{it} +{figure}") for it in (loser, winner))
+        return None not in (worse, better) and worse > times * max(better, 1)
+
+    await until(lambda: re.search(r" ejection .* now broken, ejected", output()))
+    await until(lambda: wins("round-robin", "least-connections", r"quick ones take +(\d+) ms", 1.5))
+    await until(lambda: wins("no-ejection", "ejection", r"(\d+) of", 2))
+    await until(lambda: wins("first-come", "fair", r"quiet takes +(\d+) ms", 2))
+    await until(lambda: re.search(r"video +50 = +5 running.*\n +images +50 = 10 running", output()))
+    assert max(map(int, re.findall(r"together +(\d+) of 100", output()))) == 100
+
+    assert f"curl http://{demo.address}/\n" in output()
+    assert (await demo.request()).name.startswith("least-connections-")
+    assert f"Dashboard   http://{demo.admin}/ " in output()
+
     config = Path(re.search(r"Edit, live +(\S+)", output())[1])
-    config.write_text(f"{config.read_text()}      - {added.address}\n")
-    await until(lambda: added.served and f"{added.address} holds" in output())
+    config.write_text("version: 1\nroutes: []\nbackends: {}\n")
+    await until(lambda: "no such budget" in output() and re.search(r"now \w+, \?", output()))
 
     family = demo.process.family()
     demo.process.send(signal.SIGINT)
@@ -55,7 +73,7 @@ async def test_a_duration_ends_it(new_demo):
 
     assert await demo.process.start().exited() == 0
 
-    assert "answered, 0 failed" in demo.process.output()
+    assert "4. Two backends" in demo.process.output()
     assert list(demo.files.iterdir()) == []
 
 
@@ -68,25 +86,21 @@ async def test_a_reader_that_leaves_ends_it(new_demo):
     assert list(demo.files.iterdir()) == []
 
 
-async def test_a_terminal_gets_a_table_until_it_hangs_up(new_demo):
-    screen, terminal = os.openpty()
-    os.set_blocking(screen, False)
-    shown = bytearray()
+async def test_a_terminal_gets_the_whole_story_until_it_hangs_up(lab, new_demo):
+    terminal = lab.keep(Terminal())
+    demo = await new_demo(stdout=terminal.device, stderr=terminal.device).up()
 
-    def shows(pattern):
-        with contextlib.suppress(BlockingIOError):
-            shown.extend(os.read(screen, 1 << 16))
-        return re.search(pattern, shown)
+    # By now nginx has logged the ejection, which must leave no piece of an older drawing.
+    await until(lambda: terminal.shows("now broken, ejected") and b"is ejected" in terminal.output)
+    await until(lambda: terminal.shows(r"\nDashboard .*\n(.*\n){19} +together"))
+    assert "\n".join(terminal.scrolled_off() + terminal.lines()).count("Dashboard") <= 1
+    family = demo.process.family()
 
-    with open(screen, "rb"), open(terminal, "wb"):
-        demo = await new_demo(stdout=terminal, stderr=terminal).up()
-        await until(lambda: shows(rb"fast +127\.0\.0\.1:\d+ +0\.05 s +1 +[1-9]\d* +\d+ +\d+"))
-        family = demo.process.family()
+    demo.process.send(signal.SIGHUP)
 
-        demo.process.send(signal.SIGHUP)
-
-        await until(lambda: shows(rb"\x1b\[\?25h"))  # the cursor is given back
-        assert await demo.process.exited() == 0
+    await until(lambda: terminal.lines() and not demo.process.running)
+    assert await demo.process.exited() == 0
+    assert terminal.is_as_it_was()
     assert survivors(family) == []
     assert list(demo.files.iterdir()) == []
 

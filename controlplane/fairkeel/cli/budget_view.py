@@ -8,6 +8,7 @@ from fairkeel.cli.answers import Answer, expiry
 from fairkeel.cli.columns import aligned
 from fairkeel.model.problem import shortened
 
+BUDGET_TITLES = ("Policy", "Limit", "Use", "Demand", "Granted")
 _COUNTS = ("running", "demand", "granted")
 _Row = tuple[object, ...]
 
@@ -16,12 +17,8 @@ def print_budgets(answer: Answer, *, with_proxies: bool) -> None:
     if not answer["budgets"]:
         click.echo("No budget is configured.")
     else:
-        rows = [
-            (name, it["policy"], *(_number(it[k]) for k in ("limit", "use", "demand", "granted")))
-            for name, it in answer["budgets"].items()
-        ]
-        titles = ("Budget", "Policy", "Limit", "Use", "Demand", "Granted")
-        _print(aligned([titles, *rows], "<<>>>>"))
+        rows = [budget_row(name, it) for name, it in answer["budgets"].items()]
+        _print(aligned([("Budget", *BUDGET_TITLES), *rows], "<<>>>>"))
 
     backends = list(_backend_rows(answer["backends"], with_proxies))
     consumers = [_row(it["name"], it) for it in answer["consumers"]]
@@ -33,6 +30,10 @@ def print_budgets(answer: Answer, *, with_proxies: bool) -> None:
     if answer["settings"]:
         click.echo()
         _print(settings_table(answer["settings"]))
+
+
+def budget_row(name: str, budget: Answer) -> _Row:
+    return (name, budget["policy"], *(_number(budget[it.lower()]) for it in BUDGET_TITLES[1:]))
 
 
 def settings_table(settings: Sequence[Answer]) -> list[str]:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 from fairkeel.model.problem import printable
 
 _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
@@ -11,9 +13,13 @@ _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60), ("s", 1))
 def aligned(rows: Sequence[Sequence[object]], alignments: str) -> list[str]:
     """`alignments` has a "<" or a ">" for each column."""
     texts = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    layout = "  ".join(f"{{:{side}{n}}}" for side, n in zip(alignments, widths, strict=True))
-    return [layout.format(*row).rstrip() for row in texts]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    return ["  ".join(map(_padded, row, alignments, widths)).rstrip() for row in texts]
+
+
+def _padded(text: str, side: str, width: int) -> str:
+    gap = " " * (width - cell_len(text))
+    return text + gap if side == "<" else gap + text
 
 
 def time_left(seconds: float) -> str:

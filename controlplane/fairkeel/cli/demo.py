@@ -25,7 +25,7 @@ from fairkeel.runtime.settings import AdminSettings
     help="How long to send traffic.",
 )
 def demo(admin: Address, token: str | None, **settings: Any) -> None:
-    """Run a proxy with slow backends and traffic, to look at."""
+    """Show balancing, ejection, fairness and a budget at work."""
     from fairkeel.demo.show import DemoSettings, run_demo
 
     admin_settings = AdminSettings(address=admin, token=token)

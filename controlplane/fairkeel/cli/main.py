@@ -12,6 +12,7 @@ _COMMANDS = {
     "demo": "demo",
     "check": "check",
     "status": "status",
+    "top": "top",
     "explain": "explain",
     "weight": "weight",
     "budget": "budget",

@@ -1,6 +1,6 @@
 """The flow policies in the status document, for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
@@ -36,8 +36,12 @@ def _row(name: str, level: Any) -> tuple[object, ...]:
     )
 
 
+def refusals(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in counts.items() if count)
+
+
 def _notes(level: Any) -> Iterator[str]:
-    if reasons := [f"{count} {reason}" for reason, count in level["refused"].items() if count]:
-        yield "refused: " + ", ".join(reasons)
+    if reasons := refusals(level["refused"]):
+        yield f"refused: {reasons}"
     for flow in level["flows"]:
         yield f"flow {flow['key']}: {flow['held']} held, {flow['waiting']} waiting"

@@ -17,23 +17,20 @@ _MOST_LISTED = 6
 
 
 def print_status(status: dict[str, Any]) -> None:
-    for label, line, colour in _summary(status):
+    for label, line, colour in summary(status):
         click.secho(f"{label:<10}", bold=True, nl=False)
         click.secho(printable(line), fg=colour or None)
-    for it in status["config"]["problems"]:
-        problem = Problem(it["severity"], it["source"], it["line"], it["field"], it["message"])
-        click.secho(str(problem), fg=_COLOURS[problem.severity])
+    for line, colour in complaints(status):
+        click.secho(line, fg=colour)
     for standby in status.get("standbys", ()):
-        note = ": its configuration differs from the publisher's" if standby["differs"] else ""
         click.secho(f"{'Standby':<10}", bold=True, nl=False)
-        click.secho(shortened(standby["name"]) + note, fg="yellow" if note else None)
-    for name in status["overrides"]["damaged"]:
-        click.secho(f"warning: the override {shortened(name)} is damaged", fg="yellow")
+        click.secho(describe_standby(standby), fg="yellow" if standby["differs"] else None)
 
-    proxies = status["fleet"]["proxies"] if status["fleet"] else []
-    if proxies:
-        _print_proxies(proxies, status["snapshot"])
-    numbers = {proxy["name"]: number for number, proxy in enumerate(proxies, 1)}
+    if rows := proxy_rows(status):
+        title, *lines = aligned([("", "Proxy", "Snapshot", "Active", ""), *rows], "<<>><")
+        click.secho(f"\n{title}", bold=True)
+        click.echo("\n".join(lines))
+    numbers = proxy_numbers(status)
     for name, backend in status["backends"].items():
         _print_backend(name, backend, numbers)
     if certificates := status.get("certificates"):
@@ -42,7 +39,8 @@ def print_status(status: dict[str, Any]) -> None:
         print_policy(name, policy)
 
 
-def _summary(status: dict[str, Any]) -> list[tuple[str, str, str]]:
+def summary(status: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Labels and texts, with a colour for those that tell of trouble."""
     snapshot, config, redis = status["snapshot"], status["config"], status["redis"]
     version = f"version {snapshot['version']} ({snapshot['digest'][:12]})" if snapshot else "none"
     verdict = "valid" if config["ok"] else "has errors; the last good configuration is kept"
@@ -77,20 +75,39 @@ def _is_behind(proxy: Any, snapshot: Any) -> bool:
     return bool(snapshot and proxy["version"] < snapshot["version"])
 
 
-def _print_proxies(proxies: Sequence[Any], snapshot: Any) -> None:
-    rows = [
+def complaints(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The problems of the configuration and of the overrides, each with its colour."""
+    for it in status["config"]["problems"]:
+        problem = Problem(it["severity"], it["source"], it["line"], it["field"], it["message"])
+        yield str(problem), _COLOURS[problem.severity]
+    for name in status["overrides"]["damaged"]:
+        yield f"warning: the override {shortened(name)} is damaged", "yellow"
+
+
+def describe_standby(standby: Any) -> str:
+    note = ": its configuration differs from the publisher's" if standby["differs"] else ""
+    return shortened(standby["name"]) + note
+
+
+def _proxies(status: dict[str, Any]) -> Sequence[Any]:
+    return status["fleet"]["proxies"] if status["fleet"] else ()
+
+
+def proxy_numbers(status: dict[str, Any]) -> dict[str, int]:
+    return {proxy["name"]: number for number, proxy in enumerate(_proxies(status), 1)}
+
+
+def proxy_rows(status: dict[str, Any]) -> list[tuple[str, str, object, int, str]]:
+    return [
         (
             f"#{number}",
             shortened(proxy["name"]),
             proxy["version"] or "?",
             proxy["active"],
-            "behind" if _is_behind(proxy, snapshot) else "",
+            "behind" if _is_behind(proxy, status["snapshot"]) else "",
         )
-        for number, proxy in enumerate(proxies, 1)
+        for number, proxy in enumerate(_proxies(status), 1)
     ]
-    title, *lines = aligned([("", "Proxy", "Snapshot", "Active", ""), *rows], "<<>><")
-    click.secho(f"\n{title}", bold=True)
-    click.echo("\n".join(lines))
 
 
 def _print_backend(name: str, backend: Any, numbers: Mapping[str, int]) -> None:
@@ -111,7 +128,7 @@ def _print_backend(name: str, backend: Any, numbers: Mapping[str, int]) -> None:
         click.echo("  (none)")
     for line, (address, endpoint) in zip(lines, endpoints.items(), strict=True):
         click.echo(line)
-        for note, colour in _notes(address, endpoint, numbers):
+        for note, colour in endpoint_notes(address, endpoint, numbers):
             click.secho(f"    {printable(note)}", fg=colour)
 
 
@@ -134,7 +151,9 @@ def _busiest(counts: Mapping[str, int], numbers: Mapping[str, int]) -> str:
     return _some([f"#{numbers[name]}:{counts[name]}" for name in names])
 
 
-def _notes(name: str, endpoint: Any, numbers: Mapping[str, int]) -> Iterator[tuple[str, str]]:
+def endpoint_notes(
+    name: str, endpoint: Any, numbers: Mapping[str, int]
+) -> Iterator[tuple[str, str]]:
     if tracked := endpoint["tracked"]:
         left = tracked["expiresIn"]
         until = "until cleared" if left is None else f"for another {time_left(left)}"

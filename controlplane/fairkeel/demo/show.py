@@ -2,20 +2,23 @@
 
 import asyncio
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import aiohttp
+from rich.console import Console
 
-from fairkeel.demo import figures, stage, view
-from fairkeel.demo.echo import Echo
-from fairkeel.demo.traffic import Totals, send_traffic
+from fairkeel.api.client import AdminClient, AdminError
+from fairkeel.demo import stage, view
+from fairkeel.demo.scenes import Reading, all_scenes
+from fairkeel.demo.traffic import Client
 from fairkeel.model.address import Address
 from fairkeel.runtime import probe
 from fairkeel.runtime.combined import run_combined
 from fairkeel.runtime.control import Source
+from fairkeel.runtime.pipes import until_nobody_reads
 from fairkeel.runtime.ports import reachable
 from fairkeel.runtime.settings import AdminSettings, ProxySettings
 from fairkeel.runtime.signals import Signals
@@ -35,10 +38,13 @@ class DemoSettings:
 async def run_demo(
     settings: DemoSettings, open_source: Callable[[Path], Source], signals: Signals
 ) -> None:
-    with tempfile.TemporaryDirectory(prefix="fairkeel-demo-") as folder:
-        async with stage.echo_endpoints() as echoes:
+    with (
+        tempfile.TemporaryDirectory(prefix="fairkeel-demo-") as folder,
+        view.open_console() as console,
+    ):
+        async with stage.echo_endpoints() as pools:
             config = Path(folder, "fairkeel.yaml")
-            config.write_text(stage.config_text(echoes), encoding="utf-8")
+            config.write_text(stage.config_text(pools), encoding="utf-8")
             proxy = _proxy_settings(settings, Path(folder, "state"))
             # Its own signals, so that the proxy outlasts the traffic and no request is refused.
             inner = Signals()
@@ -46,7 +52,7 @@ async def run_demo(
             async def direct() -> None:
                 # SIGHUP too: a demo must not run on unseen when its terminal is closed.
                 ends = signals.stop.wait(), signals.reload.wait()
-                await first_of(_perform(settings, echoes, config), *ends)
+                await first_of(_perform(settings, pools, config, console), *ends)
                 inner.request_stop()
 
             async with alongside(direct()):
@@ -71,25 +77,30 @@ def _proxy_settings(settings: DemoSettings, state_dir: Path) -> ProxySettings:
     )
 
 
-async def _perform(settings: DemoSettings, echoes: Sequence[Echo], config: Path) -> None:
+async def _perform(
+    settings: DemoSettings, pools: stage.Pools, config: Path, console: Console | None
+) -> None:
     # A stranger on these ports gets no traffic: they are checked before any other task runs.
     while not await probe.passes(settings.status, "/readyz"):
         await asyncio.sleep(0.05)
-    listen, status = reachable(settings.listen[0]), reachable(settings.status)
-    heading = view.introduction(listen, status, reachable(settings.admin.address), config)
-    totals = Totals()
+    listen = reachable(settings.listen[0])
+    admin = AdminClient(reachable(settings.admin.address), settings.admin.token, probe.TIMEOUT_S)
+    heading, scenes = view.introduction(listen, admin.address, config), all_scenes(pools)
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        with view.until_nobody_reads(), view.open_view(heading) as screen:
+        client = Client(session, f"http://{listen}")
+        with until_nobody_reads(), view.open_view(console, heading) as screen:
 
             async def draw() -> None:
-                screen.draw(figures.rows(echoes, await _fetch_status(session, status)), totals)
+                reading = Reading(await _ask(admin.status), await _ask(admin.budgets))
+                screen.draw(view.story(scenes, reading))
 
             async def keep_drawing() -> None:
                 while True:
                     await asyncio.sleep(screen.every_s)
                     await draw()
 
-            async with alongside(send_traffic(session, f"http://{listen}", totals), keep_drawing()):
+            traffic = [job for scene in scenes for job in scene.jobs(client)]
+            async with alongside(*traffic, keep_drawing()):
                 await _last(settings.duration_s)
                 await draw()
 
@@ -98,12 +109,9 @@ async def _last(duration_s: float | None) -> None:
     await (asyncio.Event().wait() if duration_s is None else asyncio.sleep(duration_s))
 
 
-async def _fetch_status(session: aiohttp.ClientSession, status: Address) -> dict[str, Any]:
-    """Empty if the proxy does not answer, so that the endpoints' own figures are still drawn."""
-    timeout = aiohttp.ClientTimeout(total=probe.TIMEOUT_S)
+async def _ask(call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Empty if there is no answer, so that the clients' own figures are still drawn."""
     try:
-        async with session.get(f"http://{status}/status", timeout=timeout) as response:
-            document: dict[str, Any] = await response.json()
-    except (aiohttp.ClientError, TimeoutError):
+        return await asyncio.to_thread(call)
+    except AdminError:
         return {}
-    return document

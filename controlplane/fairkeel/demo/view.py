@@ -1,109 +1,90 @@
-"""Draws the demo: a live table on a terminal, and plain lines anywhere else."""
+"""Draws the demo: in place on a terminal, and block after block anywhere else."""
 
-import logging
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
-from rich.table import Table
 from rich.text import Text
 
-from fairkeel.demo import traffic
-from fairkeel.demo.figures import Row
-from fairkeel.demo.traffic import Totals
+from fairkeel.demo.scenes import Reading, Scene
+from fairkeel.demo.traffic import RECENT_S
 from fairkeel.model.address import Address
 
-LONGEST_BAR = 10
+_LONGEST_BAR = 16
 
 
 @dataclass(frozen=True)
 class View:
-    draw: Callable[[Sequence[Row], Totals], None]
+    draw: Callable[[Text], None]
     every_s: float
 
 
-def introduction(listen: Address, status: Address, admin: Address, config: Path) -> str:
-    return f"""
-Sending {traffic.REQUESTS_PER_S:g} requests a second; {traffic.COSTLY_SHARE:.0%} are costly, \
-and take {traffic.COSTLY_S:g} s anywhere.
-Each goes to the endpoint that holds the fewest, so the faster ones serve more.
+def introduction(listen: Address, admin: Address, config: Path) -> str:
+    return f"""\
+Dashboard   http://{admin}/  or  fairkeel top --admin {admin}
+A request   curl http://{listen}/
+Edit, live  {config}
+The sides of a pair get the same load. Times are means over {RECENT_S} s. Ctrl-C stops."""
 
-  A request      curl http://{listen}/
-  A costly one   curl 'http://{listen}/?delay=10'
-  The proxy      curl http://{status}/status
-  The admin API  curl http://{admin}/v1/status
-  Edit, live     {config}
 
-Ctrl-C stops the demo and removes its files.
-"""
+def story(scenes: Sequence[Scene], reading: Reading) -> Text:
+    text = Text(no_wrap=True, overflow="crop")
+    for number, scene in enumerate(scenes, 1):
+        text.append(f"\n{number}. {scene.title}\n", "bold")
+        for row in scene.rows(reading):
+            text.append(f"   {row.label:<19}{row.figures:<42}")
+            text.append("#" * round(min(row.bar, 1) * _LONGEST_BAR) + "\n", "cyan")
+    text.rstrip()
+    return text
 
 
 @contextmanager
-def open_view(heading: str) -> Iterator[View]:
-    print(heading, flush=True)
+def open_console() -> Iterator[Console | None]:
+    """None if the output is not a terminal.
+
+    nginx logs straight to its standard error, which would tear the story. So where that is the
+    terminal too, it becomes a pipe whose lines are printed above the story.
+    """
     console = Console(highlight=False)
     if not sys.stdout.isatty() or console.is_dumb_terminal:
-        yield View(lambda rows, totals: print(line(rows, totals), flush=True), every_s=2.0)
+        yield None
+    elif not sys.stderr.isatty():
+        yield console
+    else:
+        stderr = sys.stderr.fileno()
+        terminal, (outlet, inlet) = os.dup(stderr), os.pipe()
+        os.dup2(inlet, stderr)
+        os.close(inlet)
+        relay = threading.Thread(target=_relay, args=(outlet, console), daemon=True)
+        relay.start()
+        try:
+            yield console
+        finally:
+            os.dup2(terminal, stderr)
+            os.close(terminal)
+            relay.join(timeout=1)
+
+
+def _relay(outlet: int, console: Console) -> None:
+    with open(outlet, errors="replace") as lines:
+        for line in lines:
+            with suppress(OSError):  # the terminal has hung up
+                console.print(Text(line.rstrip(), "dim"), soft_wrap=True)
+
+
+@contextmanager
+def open_view(console: Console | None, heading: str) -> Iterator[View]:
+    if console is None:
+        print(heading, flush=True)
+        yield View(lambda text: print(text.plain, flush=True), every_s=2.0)
         return
-    # Redirected, the log would leave the file that the user sent it to.
-    live = Live(console=console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
-    with live, _logging_to_current_stderr():
-        yield View(lambda rows, totals: live.update(table(rows, totals), refresh=True), 0.25)
-
-
-@contextmanager
-def until_nobody_reads() -> Iterator[None]:
-    """Ends the block quietly when a reader such as `head` has had enough."""
-    try:
-        yield
-    except BrokenPipeError:
-        # Python flushes once more as it exits, and would complain.
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), sys.stdout.fileno())
-
-
-def line(rows: Sequence[Row], totals: Totals) -> str:
-    return " | ".join([*map(_phrase, rows), _totals(totals)])
-
-
-def table(rows: Sequence[Row], totals: Totals) -> Table:
-    result = Table(box=None, pad_edge=False, caption=_totals(totals), caption_justify="left")
-    result.add_column("Endpoint", no_wrap=True)
-    result.add_column("Address", no_wrap=True)
-    for title in ("Takes", "Weight", "Served", "Counted", "Holds"):
-        result.add_column(title, justify="right", no_wrap=True)
-    result.add_column(width=LONGEST_BAR, style="cyan", no_wrap=True)
-    for row in rows:
-        name, takes, served, holds = None, None, None, None
-        if echo := row.echo:
-            name, takes, served, holds = echo.name, f"{echo.delay:g} s", echo.served, echo.active
-        cells = (name, row.address, takes, row.weight, served, row.counted, holds)
-        bar = "#" * min(holds or row.counted or 0, LONGEST_BAR)
-        result.add_row(*(Text("-" if cell is None else str(cell)) for cell in cells), bar)
-    return result
-
-
-def _phrase(row: Row) -> str:
-    if row.echo is None:
-        return f"{row.name} holds {row.counted}"
-    return f"{row.name} holds {row.echo.active}, served {row.echo.served}"
-
-
-def _totals(totals: Totals) -> str:
-    return f"{totals.answered} answered, {totals.failed} failed"
-
-
-@contextmanager
-def _logging_to_current_stderr() -> Iterator[None]:
-    """Live swaps sys.stderr for one that prints above the table, but handlers keep the old one."""
-    with ExitStack() as stack:
-        for handler in logging.getLogger().handlers:
-            if isinstance(handler, logging.StreamHandler) and handler.stream is sys.__stderr__:
-                stack.callback(handler.setStream, handler.stream)
-                handler.setStream(sys.stderr)
-        yield
+    # Drawn with the story, so that the log cannot push it off the screen.
+    top = Text(f"\n{heading}")
+    with Live(top, console=console, auto_refresh=False, redirect_stderr=False) as live:
+        yield View(lambda text: live.update(Group(top, text), refresh=True), every_s=0.5)
