@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 
 import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
 
 from e2e.harness.admission import Watch, one_level
 from e2e.harness.control import backend
@@ -76,11 +77,17 @@ async def figures(control, group, name, **expected):
     await settles(found, expected)
 
 
-async def metrics_of(control):
+async def metrics_of(control, *prefixes):
+    """Values by series, as in `name{label="value"}`."""
+    found = {}
     with contextlib.suppress(aiohttp.ClientError):
-        lines = (await control.request("/metrics")).body.decode().splitlines()
-        return {k: float(v) for k, v in (it.rsplit(" ", 1) for it in lines if it[0] != "#")}
-    return {}
+        text = (await control.request("/metrics")).body.decode()
+        for family in text_string_to_metric_families(text):
+            for it in family.samples:
+                labels = ",".join(f'{name}="{value}"' for name, value in it.labels.items())
+                if it.name.startswith(prefixes or ""):
+                    found[f"{it.name}{{{labels}}}" if labels else it.name] = it.value
+    return found
 
 
 async def demand_is(control, name, expected, part=""):

@@ -110,8 +110,9 @@ async def test_a_limit_may_go_below_a_cost_with_a_warning_or_rise_with_it(admin,
     assert answer["warnings"] == []
 
 
-async def test_only_the_publisher_exports_metrics_and_only_with_redis(redis, new_admin, admin, rig):
-    assert await metrics_of(admin) == {
+async def test_only_the_publisher_exports_demand_and_only_with_redis(redis, new_admin, admin, rig):
+    kinds = ("fairkeel_backend_", "fairkeel_budget_")
+    assert await metrics_of(admin, *kinds) == {
         'fairkeel_backend_demand{backend="api"}': 32,
         'fairkeel_backend_demand_allowed{backend="api"}': 10,
         'fairkeel_budget_limit{budget="wan"}': 100,
@@ -119,9 +120,9 @@ async def test_only_the_publisher_exports_metrics_and_only_with_redis(redis, new
         'fairkeel_budget_demand{budget="wan"}': 320,
         'fairkeel_budget_granted{budget="wan"}': 100,
     }
-    assert await metrics_of(await new_admin(config=wan())) == {}
+    assert await metrics_of(await new_admin(config=wan()), *kinds) == {}
     redis.kill()
-    assert await metrics_of(admin) == {}
+    assert await metrics_of(admin, *kinds) == {}
 
 
 async def test_the_demand_for_an_unlimited_backend_is_its_open_requests(redis, new_admin):
