@@ -295,6 +295,26 @@ def test_only_the_traffic_ports_are_open_to_everyone(peers):
     assert sources == expected | ({"admin": peers, "status": peers} if peers else {})
 
 
+def test_the_pod_monitor_finds_both_ports_and_the_token():
+    assert not render().all("PodMonitor")
+    release = render(
+        {
+            "podMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
+            "networkPolicy": {"adminFrom": MONITORING, "statusFrom": MONITORING},
+        }
+    )
+    monitor = release.one("PodMonitor")
+    assert monitor["metadata"]["labels"]["release"] == "prometheus"
+    status, admin = monitor["spec"]["podMetricsEndpoints"]
+    for component, endpoint in (("proxy", status), ("control", admin)):
+        labels = release.one("Deployment", component)["spec"]["template"]["metadata"]["labels"]
+        assert monitor["spec"]["selector"]["matchLabels"].items() <= labels.items()
+        assert endpoint["port"] in [it["name"] for it in release.container(component)["ports"]]
+    secrets = release.all("Secret")
+    token = secret_value(secrets, **admin["authorization"]["credentials"])
+    assert token == secret_value(secrets, "fairkeel", "admin-token")
+
+
 def test_long_release_names_stay_distinct_and_fit_a_stateful_set():
     releases = [render(name="a" * 52 + last) for last in "bc"]
     names = {release.one("StatefulSet")["metadata"]["name"] for release in releases}
@@ -311,6 +331,7 @@ def test_the_default_tag_is_the_packages_version():
     ("values", "word"),
     [
         ({"proxy": {"replica": 3}}, "replica"),
+        ({"podMonitor": {"enabled": True}}, "networkPolicy.adminFrom"),
         ({"proxy": {"drainTimeoutSeconds": "4m"}}, "drainTimeoutSeconds"),
         ({"proxy": {"extraArgs": ["--drain-timeout=1h"]}}, "extraArgs"),
         ({"proxy": {"extraArgs": ["--redis", "redis://:sesame@redis"]}}, "extraArgs"),

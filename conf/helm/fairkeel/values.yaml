@@ -30,6 +30,8 @@ proxy:
   appendForwardedFor: false
   proxyProtocol: false  # connections start with a PROXY protocol header
   backendCa: {}  # {configMap: NAME} or {secret: NAME}, with a key: that is by default ca.crt
+  accessLogFormat: text  # or json, or ingress-nginx
+  nginxMetrics: false  # also serve nginx_ingress_controller_*
   extraArgs: []  # such as --max-body-size=1g
   resources:
     requests: {cpu: 250m, memory: 256Mi}
@@ -64,8 +66,10 @@ control:
   priorityClassName: ""
 
 redis:
-  # A Secret whose key "url" is redis://:PASSWORD@HOST:PORT. With it, the chart runs no Redis.
+  # A Secret whose key "url" is a URL of docs/redis.md. With it, the chart runs no Redis.
   externalSecret: ""
+  proxySecret: ""  # another, to give proxies a user of their own
+  caSecret: ""  # its key "ca.crt" holds the authorities for rediss://
   storage:
     size: 1Gi
     className: ""  # by default, the cluster's
@@ -76,6 +80,10 @@ redis:
   tolerations: []
   affinity: {}
   priorityClassName: ""
+
+podMonitor:  # for the Prometheus Operator; name Prometheus in both of networkPolicy's lists
+  enabled: false
+  labels: {}  # that your Prometheus selects by
 
 networkPolicy:
   enabled: true
