@@ -6,7 +6,7 @@ packages=(
     python3-venv nginx libnginx-mod-http-lua lua-resty-core lua-cjson lua-nginx-redis
     lua-nginx-dns redis-server
 )
-services=(nginx redis-server haproxy)
+services=(nginx redis-server haproxy prometheus)
 policy=/usr/sbin/policy-rc.d
 
 fail() {
@@ -30,6 +30,8 @@ dev)
     # OpenResty's LuaJIT is luajit2 on Debian 12, and has become plain luajit on 13.
     if grep -qx VERSION_CODENAME=bookworm /etc/os-release; then jit=luajit2; else jit=luajit; fi
     packages+=("$jit" lua-busted lua-check haproxy wrk iproute2 git ca-certificates debootstrap)
+    packages+=(prometheus) # for promtool
+    packages+=(chromium)
     ;;
 *) fail "Usage: $0 runtime|dev" ;;
 esac
