@@ -7,6 +7,7 @@ RUN printf '#!/bin/sh\nexit 101\n' >/usr/sbin/policy-rc.d && chmod 755 /usr/sbin
     && apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         python3 nginx libnginx-mod-http-lua lua-resty-core lua-cjson lua-nginx-dns redis-server \
+        ca-certificates \
     && (cd /tmp && apt-get download lua-nginx-redis && dpkg-deb --extract ./*.deb / && rm ./*.deb) \
     && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --home-dir /var/lib/fairkeel \

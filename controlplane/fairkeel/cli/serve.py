@@ -14,6 +14,7 @@ import click
 from fairkeel.cli import flags
 from fairkeel.cli.cluster import source_flags, take_source
 from fairkeel.cli.problems import print_problems
+from fairkeel.cli.redis_flags import redis_flags
 from fairkeel.model.address import Address
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.settings import AdminSettings, ProxySettings
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @source_flags
-@flags.redis_flag(required=False)
+@redis_flags(required=False)
 @flags.admin_flags
 @flags.proxy_flags
 def run(redis: RedisUrl | None, admin: Address, token: str | None, **given: Any) -> None:
@@ -42,7 +43,7 @@ def run(redis: RedisUrl | None, admin: Address, token: str | None, **given: Any)
 
 @click.command()
 @source_flags
-@flags.redis_flag(required=True)
+@redis_flags(required=True)
 @flags.admin_flags
 def control(redis: RedisUrl, admin: Address, token: str | None, **given: Any) -> None:
     """Run the control plane alone."""
@@ -53,7 +54,7 @@ def control(redis: RedisUrl, admin: Address, token: str | None, **given: Any) ->
 
 
 @click.command()
-@flags.redis_flag(required=True)
+@redis_flags(required=True)
 @flags.proxy_flags
 def proxy(redis: RedisUrl, **settings: Any) -> None:
     """Run one proxy of a fleet."""

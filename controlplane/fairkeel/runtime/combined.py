@@ -20,7 +20,7 @@ async def run_combined(
     """Starts Redis, the control plane and nginx in that order, and stops them in reverse."""
     async with AsyncExitStack() as stack:
         # The proxy first: of two commands left on their defaults, --listen is the clash to report.
-        proxy = stack.enter_context(prepare_proxy(settings))
+        proxy = stack.enter_context(prepare_proxy(settings, redis))
         listener = stack.enter_context(claim_admin_port(admin))
         require_ports(settings)  # again, for a clash with --admin
 

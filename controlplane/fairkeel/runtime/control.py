@@ -13,11 +13,11 @@ from fairkeel.reconcile.publisher import Publisher
 from fairkeel.runtime import ports
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.settings import AdminSettings
-from fairkeel.runtime.shared_redis import require_redis
+from fairkeel.runtime.shared_redis import CHECK_LOGIN, require_redis
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.tasks import Job, alongside
 from fairkeel.sources.file import Loaded
-from fairkeel.store.connection import Connection, NewerFormat, StoreError
+from fairkeel.store.connection import AccessDenied, Connection, NewerFormat, StoreError
 from fairkeel.store.url import RedisUrl
 
 log = logging.getLogger(__name__)
@@ -87,6 +87,8 @@ async def _start(publisher: Publisher, redis: RedisUrl) -> None:
         await publisher.start()
     except NewerFormat as error:
         raise Failure(str(error)) from None
+    except AccessDenied as error:
+        raise Failure(f"cannot publish to Redis at {redis} ({error}); {CHECK_LOGIN}") from None
     except StoreError as error:
         raise Failure(
             f"cannot publish to Redis at {redis} ({error}); "

@@ -18,7 +18,7 @@ from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.nginx_build import find_nginx
 from fairkeel.runtime.placeholder import make_placeholder
 from fairkeel.runtime.settings import AccessLog, ProxySettings
-from fairkeel.runtime.shared_redis import require_redis
+from fairkeel.runtime.shared_redis import copy_authorities, require_name, require_redis
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.state import (
     ACCESS_LOG,
@@ -54,7 +54,8 @@ class Proxy:
     async def reach(self, redis: RedisUrl) -> bool:
         """Whether Redis answers. If not, only a saved snapshot makes a start worth while."""
         try:
-            await require_redis(redis)
+            place = await require_redis(redis)
+            require_name(redis, place, "set resolve-hostnames and announce-hostnames in Sentinel")
         except Failure as failure:
             if not self.state.has_saved_snapshot():
                 raise
@@ -71,7 +72,7 @@ class Proxy:
             write_private(self.state.proxy / "options.json", options)
         async with self._nginx() as nginx:
             await self._wait_until_up(nginx)
-            async with alongside(_reload_on_request(nginx, signals), self._announce(also)):
+            async with alongside(self._reload(nginx, redis, signals), self._announce(also)):
                 await first_of(nginx.wait(), self._wait_for_stop(signals))
             if not nginx.running:
                 raise Failure(f"nginx {await nginx.wait()}; its own messages, if any, are above")
@@ -109,6 +110,17 @@ class Proxy:
         urls += [f"https://{address}" for address in self.settings.listen_tls]
         log.info("ready: proxy %s, status http://%s/status%s", " ".join(urls), status, also)
 
+    async def _reload(self, nginx: Child, redis: RedisUrl, signals: Signals) -> None:
+        while await signals.reload.wait():
+            signals.reload.clear()
+            log.info("reloading nginx")
+            try:
+                if redis.ca:
+                    copy_authorities(redis.ca, self.state)
+            except Failure as failure:
+                log.warning("%s; keeping the last", failure)
+            nginx.send(signal.SIGHUP)
+
     async def _wait_for_stop(self, signals: Signals) -> None:
         await signals.stop.wait()
         log.info("stopping once open requests end; a second signal stops at once")
@@ -124,18 +136,25 @@ class Proxy:
 
 
 @contextmanager
-def prepare_proxy(settings: ProxySettings) -> Iterator[Proxy]:
+def prepare_proxy(settings: ProxySettings, redis: RedisUrl | None) -> Iterator[Proxy]:
     """Finds out all that could stop nginx from starting, while it can be said in one line."""
     build = find_nginx(settings.nginx)
     user = nginx_conf.worker_user()
     require_ports(settings)
+    ca = redis.ca if redis else None
+    if redis:
+        for place in redis.places:
+            require_name(redis, place, "write a host name in --redis")
+    conf = nginx_conf.render_conf(settings, build, user, redis_tls=bool(ca))
     root = settings.state_dir or default_state_dir(str(settings.listen[0]))
     with open_state(root, worker_uid=user.uid) as state:
         with writing_to(state):
-            write_private(state.proxy / "nginx.conf", nginx_conf.render_conf(settings, build, user))
+            write_private(state.proxy / "nginx.conf", conf)
             link(state.proxy / "lua", Path(str(files("fairkeel") / "lua")))
             if settings.listen_tls:
                 write_private(state.proxy / PLACEHOLDER, make_placeholder())
+            if ca:
+                copy_authorities(ca, state)
             if settings.backend_ca:
                 link(state.proxy / BACKEND_CA, settings.backend_ca.absolute())
             if isinstance(settings.access_log, Path):
@@ -151,7 +170,7 @@ def require_ports(settings: ProxySettings) -> None:
 
 
 async def run_proxy(settings: ProxySettings, redis: RedisUrl, signals: Signals) -> None:
-    with prepare_proxy(settings) as proxy:
+    with prepare_proxy(settings, redis) as proxy:
         await proxy.reach(redis)
         await proxy.serve(redis, signals)
 
@@ -184,10 +203,3 @@ async def _standard_output(access_log: AccessLog) -> AsyncIterator[int]:
             yield writer
         finally:
             os.close(writer)
-
-
-async def _reload_on_request(nginx: Child, signals: Signals) -> None:
-    while await signals.reload.wait():
-        signals.reload.clear()
-        log.info("reloading nginx")
-        nginx.send(signal.SIGHUP)

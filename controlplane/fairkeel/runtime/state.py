@@ -3,7 +3,7 @@
     lock, format
     redis/               the private Redis's files
     proxy/               0700: nginx.conf, nginx.pid, options.json, *.pem, lua
-    proxy/work/          0711: nginx's working folder: redis.sock, access.log, stopping
+    proxy/work/          0711: nginx's working folder: redis.sock, *.pem, access.log, stopping
     proxy/work/saved/    the workers' own: snapshot.json
 
 Under root, workers run as another user, who may be unable to walk down to the state folder. They
@@ -28,6 +28,7 @@ BACKEND_CA = "backend-ca.pem"  # likewise
 # Relative to work/.
 SAVED_SNAPSHOT = "saved/snapshot.json"
 REDIS_SOCKET = "redis.sock"
+REDIS_CA = "redis-ca.pem"
 ACCESS_LOG = "access.log"
 STOPPING = "stopping"
 

@@ -75,6 +75,11 @@ function Leader.new(options, problems, holds_place, listeners)
             options.dicts.flow:flush_expired()
         end),
     }
+    if options.redis.master then
+        self.jobs[#self.jobs + 1] = Job.new(0.5, function()
+            redis.watch(options)
+        end)
+    end
     return self
 end
 

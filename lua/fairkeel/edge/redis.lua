@@ -1,56 +1,88 @@
+local Sentinels = require("fairkeel.sync.sentinels")
 local address = require("fairkeel.sync.address")
-local dns = require("fairkeel.edge.dns")
+local label = require("fairkeel.sync.redis_url").label
 local platform = require("fairkeel.edge.platform")
+local talk = require("fairkeel.edge.redis_line")
 
-local CONNECT_TIMEOUT_MS = 1000
 -- Longer than any blocking command that we send.
 local REPLY_TIMEOUT_MS = 3000
+-- Raised to end a session whose master has been replaced.
+local REPLACED = {}
 
 local M = {}
 
+---@type fairkeel.Sentinels? Shared by this worker's sessions, so that they move together.
+local shared
+
 ---@param options fairkeel.Options
----@return string
-local function host_of(options)
+---@return fairkeel.SentinelDeps
+local function sentinel_deps(options)
     local target = options.redis
-    if not target.port or address.canonical(target.host) then
-        return target.host
-    end
-    local found, err = dns.resolve(target.host, options.resolvers)
-    if not (found and found.addresses[1]) then
-        error(err or "no such name", 0)
-    end
-    return found.addresses[math.random(#found.addresses)]
+    return {
+        ask = function(sentinel)
+            local line = { place = sentinel, login = target.sentinel_login or {} }
+            local ok, named = talk(options, line, function(call)
+                return call("sentinel", "get-master-addr-by-name", target.master)
+            end)
+            if not (ok and named) then
+                return nil, named or "it knows no master named " .. target.master
+            end
+            return { host = address.canonical(named[1]) or named[1], port = tonumber(named[2]) }
+        end,
+        check = function(place)
+            local ok, role = talk(options, { place = place, login = target.login }, function(call)
+                return call("role")[1]
+            end)
+            return not ok and role or role ~= "master" and "it is a replica" or nil
+        end,
+    }
 end
 
----@param client table
 ---@param options fairkeel.Options
+---@return fairkeel.Sentinels? sentinels Nil if the URL names the server itself.
+local function sentinels_of(options)
+    if options.redis.master and not shared then
+        shared = Sentinels.new(options.redis.places, sentinel_deps(options))
+    end
+    return shared
+end
+
+---Due twice a second: a replaced master takes writes for seconds more, so no error tells of it.
+---@param options fairkeel.Options
+function M.watch(options)
+    local sentinels = sentinels_of(options)
+    if sentinels then
+        sentinels:search()
+    end
+end
+
+---@param options fairkeel.Options
+---@param place fairkeel.RedisPlace
 ---@param work fun(call: fairkeel.Call)
-local function connect_and(client, options, work)
-    ---@type fairkeel.Call
-    local function call(command, ...)
-        local reply, err = client[command](client, ...)
-        if not reply then
-            error(err, 0)
+---@return string? problem
+local function session_at(options, place, work)
+    local target, sentinels = options.redis, sentinels_of(options)
+    local line = { place = place, login = target.login, reply_timeout_ms = REPLY_TIMEOUT_MS }
+    local ok, err = talk(options, line, function(call)
+        if target.database ~= 0 then
+            call("select", target.database)
         end
-        return reply ~= ngx.null and reply
+        work(function(...)
+            if sentinels and sentinels.master ~= place then
+                error(REPLACED)
+            end
+            return call(...)
+        end)
+    end)
+    if ok then
+        return nil
     end
-    local target = options.redis
-    client:set_timeout(CONNECT_TIMEOUT_MS)
-    if target.port then
-        call("connect", host_of(options), target.port)
-    else
-        call("connect", target.host)
+    if sentinels and sentinels.master ~= place then
+        platform.warn(("leaving Redis at %s, which is no longer the master"):format(label(place)))
+    elseif sentinels then
+        sentinels:doubt(place)
     end
-    client:set_timeout(REPLY_TIMEOUT_MS)
-    if target.user then
-        call("auth", target.user, target.password or "")
-    elseif target.password then
-        call("auth", target.password)
-    end
-    if target.database ~= 0 then
-        call("select", target.database)
-    end
-    work(call)
+    return err ~= REPLACED and ("at %s (%s)"):format(label(place), err) or nil
 end
 
 ---Runs `work` on a connection of its own. Only for timers: no request waits on Redis.
@@ -58,15 +90,18 @@ end
 ---@param work fun(call: fairkeel.Call)
 ---@return string? problem
 function M.session(options, work)
-    local client = assert(platform.redis:new())
-    local ok, err = pcall(connect_and, client, options, work)
-    client:close()
-    if ok then
-        return nil
+    local sentinels = sentinels_of(options)
+    ---@type fairkeel.RedisPlace?, string?
+    local place, problem = options.redis.places[1], nil
+    if sentinels then
+        place, problem = sentinels:find()
     end
-    local target = options.redis
-    local place = target.port and target.host .. ":" .. target.port or target.host
-    return ("cannot use Redis at %s (%s); check that it runs, and the URL"):format(place, err)
+    if place then
+        problem = session_at(options, place, work)
+    else
+        problem = ("through its Sentinels (%s)"):format(problem)
+    end
+    return problem and ("cannot use Redis %s; check that it runs, and the URL"):format(problem)
 end
 
 return M
