@@ -48,6 +48,7 @@ _OUTSIDE_CLASS = re.compile(
 _INSIDE_CLASS = re.compile(
     rf"{_ESCAPES}|(?P<posix>\[:\^?(?:{_POSIX}):\])|(?!{_LIKE_POSIX})(?P<plain>[^\\])"
 )
+_LOOKAHEADS, _LOOKBEHINDS = ("(?=", "(?!"), ("(?<=", "(?<!")
 _CONTROLS = dict(zip("aefnrt", "\a\x1b\f\n\r\t", strict=True))
 
 
@@ -90,7 +91,7 @@ class _Translator:
         self._text = text
         self._at = 0
         self._groups = [_Group("")]
-        self._just_closed = 0  # the size of the group that the previous token closed
+        self._just_closed = _Group("")  # by the previous token
 
     def translate(self) -> str:
         parts = []
@@ -111,7 +112,14 @@ class _Translator:
 
     def _piece(self, kind: str, text: str) -> str:
         group, repeated = self._groups[-1], self._just_closed
-        self._just_closed = 0
+        self._just_closed = _Group("")
+        looks = [it.opening for it in self._groups if it.opening in _LOOKAHEADS + _LOOKBEHINDS]
+        looks_behind = bool(looks) and looks[-1] in _LOOKBEHINDS
+        is_repeat = kind == "count" or (kind == "operator" and text in "*+?")
+        # `re` lets a group of no width pass here, and PCRE does not.
+        is_fixed = not is_repeat or re.fullmatch(r"\{0*[1-9][0-9]*\}", text)
+        if looks_behind and not is_fixed and repeated.opening not in ("", *_LOOKAHEADS):
+            raise re.error("a group inside a look-behind needs one fixed count above 0, like {2}")
         match kind:
             case "open":
                 return self._open(text)
@@ -120,16 +128,17 @@ class _Translator:
             case "named":
                 return self._open(f"(?P<{text.removeprefix('P')[1:-1]}>")
             case "close" if len(self._groups) > 1:
-                self._just_closed = self._groups.pop().size
-                self._groups[-1].size += self._just_closed
-            case "bar" if group.opening in ("(?<=", "(?<!"):
+                self._just_closed = self._groups.pop()
+                self._groups[-1].size += self._just_closed.size
+            case "bar" if group.opening in _LOOKBEHINDS:
                 # PCRE lets these alternatives differ in length, so each is judged alone.
                 return ")" + group.opening
             case "count":
                 most = max(int(number) for number in re.findall("[0-9]+", text))
                 if most > _MOST_REPEATS:
                     raise re.error(f"a count may be at most {_MOST_REPEATS:,}")
-                group.size += repeated * most
+                # A look-behind's length has much the same limit, so there characters count too.
+                group.size += (repeated.size or looks_behind) * most
             case "loose_count":
                 raise re.error(f"versions of PCRE differ on {text}; write a count like {{0,5}}")
             case "bare_posix":
@@ -161,10 +170,10 @@ class _Translator:
                 return f"[{''.join(members)}]"
             if kind in ("set", "posix"):
                 members.append(r"\w")
-            elif (kind, text) == ("plain", "-") and members and members[-1] != "-":
-                members.append("-")
+            elif (kind, text) == ("plain", "-") and members and "-" not in members[-2:]:
+                members.append("-")  # Within or just after a range, it is only a character.
             else:
-                members.append(_characters(kind, text))
+                members += re.findall("....", _characters(kind, text))
         raise re.error("unterminated character set")
 
 

@@ -3,10 +3,26 @@
 local M = {}
 
 ---@param text string
----@return integer[]
+---@return integer[]? groups The two that an IPv4 address makes.
+local function ipv4_groups(text)
+    local numbers = { text:match("^(%d+)%.(%d+)%.(%d+)%.(%d+)$") }
+    for i, digits in ipairs(numbers) do
+        numbers[i] = tonumber(digits)
+        if numbers[i] > 255 or digits:find("^0.") then
+            return nil
+        end
+    end
+    return numbers[1] and { numbers[1] * 256 + numbers[2], numbers[3] * 256 + numbers[4] }
+end
+
+---@param text string
+---@return integer[]?
 local function groups_of(text)
     local groups = {}
-    for group in text:gmatch("%x+") do
+    for group in (text == "" and "" or text .. ":"):gmatch("(.-):") do
+        if not group:find("^%x%x?%x?%x?$") then
+            return nil
+        end
         groups[#groups + 1] = tonumber(group, 16)
     end
     return groups
@@ -38,23 +54,23 @@ end
 ---@param text string IPv6 may have brackets or not.
 ---@return string? host Nil if `text` is no IP address.
 function M.canonical(text)
-    if text:find("^%d+%.%d+%.%d+%.%d+$") then
-        return text
+    if not text:find(":", 1, true) then
+        return ipv4_groups(text) and text
     end
-    local bare = text:match("^%[?([%x:]+)%]?$")
-    if not bare then
+    local bare = text:match("^%[(.*)%]$") or text
+    local start, rest = bare:match("^(.*:)(.*)")
+    local dotted = ipv4_groups(rest)
+    bare = dotted and ("%s%x:%x"):format(start, dotted[1], dotted[2]) or bare
+    local head, tail = bare:match("^(.-)::(.*)$")
+    local groups, last = groups_of(head or bare), groups_of(tail or "")
+    if not (groups and last) or (tail and #groups + #last > 7) then
         return nil
     end
-    local head, tail = bare:match("^(.-)::(.*)$")
-    local groups = groups_of(head or bare)
-    if tail then
-        local last = groups_of(tail)
-        for _ = #groups + #last + 1, 8 do
-            groups[#groups + 1] = 0
-        end
-        for _, group in ipairs(last) do
-            groups[#groups + 1] = group
-        end
+    for _ = #groups + #last + 1, tail and 8 or 0 do
+        groups[#groups + 1] = 0
+    end
+    for _, group in ipairs(last) do
+        groups[#groups + 1] = group
     end
     return #groups == 8 and spell(groups) or nil
 end
