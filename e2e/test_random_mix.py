@@ -1,9 +1,11 @@
 """After any mix of traffic and faults, the counts are the backends' own."""
 
 import asyncio
+import contextlib
 import random
 
 import aiohttp
+import psutil
 import pytest
 
 from e2e.harness.control import one_backend
@@ -59,10 +61,11 @@ class Mix:
         return len(await self.proxy.worker_pids()) == 4
 
     async def kill_a_worker(self):
-        # Draining ones too.
+        # Draining ones too, though they may leave at any moment.
         workers = [each for each in self.proxy.process.family() if is_worker(each)]
         if workers:
-            self.proxy.signal_worker(self.random.choice(workers).pid)
+            with contextlib.suppress(psutil.NoSuchProcess):
+                self.random.choice(workers).kill()
 
     async def step(self):
         weights = {
@@ -81,7 +84,9 @@ class Mix:
 
 
 def is_worker(process):
-    return "worker process" in " ".join(process.cmdline())
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return "worker process" in " ".join(process.cmdline())
+    return False
 
 
 @pytest.mark.parametrize("seed", [1, 2])
