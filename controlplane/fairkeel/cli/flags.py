@@ -1,7 +1,7 @@
 """The flags that commands share. Each can also be given as a FAIRKEEL_* variable."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
@@ -9,7 +9,7 @@ from fairkeel.cli import values
 from fairkeel.cli.values import Parsed
 from fairkeel.model.networks import parse_network
 from fairkeel.runtime.ports import parse_listen
-from fairkeel.store.url import parse_redis_url
+from fairkeel.runtime.settings import LogFormat
 
 DEFAULT_ADMIN = "127.0.0.1:9900"
 
@@ -21,15 +21,6 @@ def flag(name: str, *aliases: str, **attributes: Any) -> Callable[[_Command], _C
     variable = "FAIRKEEL_" + name.removeprefix("--").replace("-", "_").upper()
     attributes.setdefault("show_default", True)
     return click.option(name, *aliases, envvar=variable, show_envvar=True, **attributes)
-
-
-def redis_flag(*, required: bool) -> Callable[[_Command], _Command]:
-    return flag(
-        "--redis",
-        type=Parsed("URL", parse_redis_url),
-        required=required,
-        help="The fleet's Redis." if required else "A Redis to use in place of a private one.",
-    )
 
 
 def token_flag(command: _Command) -> _Command:
@@ -67,7 +58,7 @@ status_flag: _Flag = flag(
     "--status",
     type=_LISTEN,
     default="127.0.0.1:10254",
-    help="Where to serve /healthz, /readyz and /status.",
+    help="Where to serve /healthz, /readyz, /status and /metrics.",
 )
 workers_flag: _Flag = flag(
     "--workers",
@@ -99,6 +90,13 @@ _PROXY_FLAGS: list[Callable[[Any], Any]] = [
         show_default="standard output",
         help="Where to log requests.",
     ),
+    flag(
+        "--access-log-format",
+        type=click.Choice(get_args(LogFormat), case_sensitive=False),
+        default="text",
+        help="How to log them.",
+    ),
+    flag("--nginx-metrics", is_flag=True, help="Add the metrics of ingress-nginx to /metrics."),
     flag(
         "--shutdown-delay",
         "shutdown_delay_s",

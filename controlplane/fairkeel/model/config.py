@@ -118,6 +118,18 @@ class Filter:
     text: str = field(repr=False)  # its part of the snapshot, which may hold password hashes
 
 
+@dataclass(frozen=True, order=True, kw_only=True, slots=True)
+class Origin:
+    """The Ingress's rule behind a route, for metrics and logs."""
+
+    namespace: str = ""
+    ingress: str = ""
+    path: str = ""  # as it is written there
+    service: str = ""
+    upstream: str = ""  # ingress-nginx's name for the Service's port
+    canary: str = ""  # likewise
+
+
 @dataclass(frozen=True, order=True, kw_only=True)
 class Route:
     host: str = ANY_HOST
@@ -125,6 +137,7 @@ class Route:
     path_type: PathType = "Prefix"
     backend: str  # empty if a filter always answers
     filters: tuple[Filter, ...] = ()  # in running order
+    origin: Origin = Origin()
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from fairkeel.model.config import (
     Filter,
     HealthCheck,
     Key,
+    Origin,
     Route,
 )
 from fairkeel.model.encoding import Object, encode, without_nulls
@@ -166,6 +167,18 @@ def _route(route: Route, filter_ids: list[str]) -> Object:
         type=route.path_type,
         backend=route.backend or None,
         filters=filter_ids or None,
+        origin=_origin(route.origin) if route.origin.ingress else None,
+    )
+
+
+def _origin(origin: Origin) -> Object:
+    return without_nulls(
+        namespace=origin.namespace,
+        ingress=origin.ingress,
+        path=origin.path,
+        service=origin.service,
+        upstream=origin.upstream,
+        canary=origin.canary or None,
     )
 
 

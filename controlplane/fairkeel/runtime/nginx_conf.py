@@ -16,8 +16,9 @@ from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.forwarding import forwarding_values
 from fairkeel.runtime.locations import location_sections
 from fairkeel.runtime.nginx_build import NginxBuild
-from fairkeel.runtime.settings import AccessLog, ProxySettings
+from fairkeel.runtime.settings import AccessLog, LogFormat, ProxySettings
 from fairkeel.runtime.template import fill
+from fairkeel.sources.kubernetes.options import CONTROLLER
 from fairkeel.store.url import RedisUrl
 
 SPARE_UPSTREAMS = 40  # 8 of them become shards for large backends
@@ -47,7 +48,9 @@ def worker_user() -> WorkerUser:
     return WorkerUser(nobody.pw_uid, f"user nobody {group};")
 
 
-def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) -> str:
+def render_conf(
+    settings: ProxySettings, build: NginxBuild, user: WorkerUser, *, redis_tls: bool = False
+) -> str:
     open_files = limits.open_files()
     values = {
         "modules": "\n".join(f'load_module "{module}";' for module in build.modules),
@@ -65,13 +68,14 @@ def render_conf(settings: ProxySettings, build: NginxBuild, user: WorkerUser) ->
         "listen": "\n        ".join(_listen(settings, build)),
         **forwarding_values(settings),
         "status_listen": f"listen {settings.status};",
-        "access_log": _access_log(settings.access_log),
+        "access_log": _access_log(settings.access_log, settings.access_log_format),
     }
     template = (files("fairkeel") / "conf" / "nginx.conf.template").read_text(encoding="utf-8")
     forwarded = _FORWARDED_HEADER.findall(template)
     sections: dict[str, Iterable[object]] = {
         "spare": range(1, SPARE_UPSTREAMS + 1),
         "placeholder": [state.PLACEHOLDER] if settings.listen_tls else [],
+        "redis_ca": [state.REDIS_CA] if redis_tls else [],
         "forwarded_header": [fill(it, values) for it in forwarded],
         "withheld_header": [f'{name} ""' for name in (*_FRAMING, *WITHHELD)],
     }
@@ -84,13 +88,22 @@ def render_options(settings: ProxySettings, redis: RedisUrl) -> str:
         "name": f"{socket.gethostname()}/{settings.listen[0]}",
         "state_file": state.SAVED_SNAPSHOT,
         "count_ttl": settings.count_ttl_s,
-        "log_backend": settings.access_log != "off",
+        "log_backend": settings.access_log != "off" and settings.access_log_format == "text",
         "spare_upstreams": SPARE_UPSTREAMS,
         "serves_tls": bool(settings.listen_tls),
         "named_locations": True,
+        "draws_ids": True,
         "max_body_size": settings.max_body_bytes,
         "verifies_backends": bool(settings.backend_ca),
     }
+    if settings.access_log != "off" and settings.access_log_format != "text":
+        options["log_format"] = settings.access_log_format
+    if settings.nginx_metrics:
+        options["nginx_metrics"] = {
+            "class": CONTROLLER,
+            "namespace": os.environ.get("POD_NAMESPACE", ""),
+            "pod": os.environ.get("POD_NAME") or socket.gethostname(),
+        }
     if settings.resolvers:
         options["resolvers"] = [str(address) for address in settings.resolvers]
     return json.dumps(options, indent=2) + "\n"
@@ -107,9 +120,9 @@ def _listen(settings: ProxySettings, build: NginxBuild) -> Iterator[str]:
         yield "http2 on;"
 
 
-def _access_log(access_log: AccessLog) -> str:
+def _access_log(access_log: AccessLog, log_format: LogFormat) -> str:
     if access_log == "off":
         return "off"
     target = "/dev/stdout" if access_log == "stdout" else state.ACCESS_LOG
     # Up to 4k, a write to a pipe is atomic, so the workers' lines never mix.
-    return f"{target} fairkeel buffer=4k flush=1s"
+    return f"{target} {log_format} buffer=4k flush=1s"

@@ -8,6 +8,7 @@ from fairkeel.model.address import Address
 from fairkeel.model.config import Network
 
 AccessLog = Path | Literal["stdout", "off"]
+LogFormat = Literal["text", "json", "ingress-nginx"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,8 @@ class ProxySettings:
     workers: int | None
     state_dir: Path | None
     access_log: AccessLog
+    access_log_format: LogFormat = "text"
+    nginx_metrics: bool = False
     shutdown_delay_s: float
     drain_timeout_s: float
     count_ttl_s: float

@@ -164,6 +164,8 @@ local function serve(worker, path, forward, body_state)
     local route = router:match(host, path)
     if not route then
         return ngx.exit(ngx.HTTP_NOT_FOUND)
+    elseif worker.options.keeps_routes then
+        worker.routes[key] = route
     end
     settle_host(host)
     local name, target, exchange = route.backend, forward, nil

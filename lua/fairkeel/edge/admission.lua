@@ -25,6 +25,7 @@ local M = {}
 local function refuse(worker, pass, reason)
     local usher, policy = worker.usher, pass.policy
     usher:leave(pass)
+    pass.refusal = reason
     if reason == "time-out" then
         usher.totals:add(policy.name, pass.level_name, reason)
     end
@@ -98,7 +99,7 @@ local function wait(worker, pass, host, path, exchange)
         is_covered = policy ~= nil and covers(pass, policy, backend)
     end
     pass.bell, pass.waited_s = nil, clock() - pass.arrived_at
-    if worker.meter then
+    if worker.meter and not pass.refusal then
         worker.meter:wait(pass.policy_name, pass.level_name, pass.waited_s)
     end
     return is_covered

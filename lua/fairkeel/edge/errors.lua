@@ -16,6 +16,9 @@ local clock, request_key, variable = platform.clock, platform.request_key, platf
 local MOST_ROUNDS, MOST_ROUNDS_ELSEWHERE, MOST_ROUNDS_WITH_PAGES = 4, 3, 2
 local FAULT_SHOWN_FOR_S = 60
 
+---@class fairkeel.Exchange
+---@field pass? fairkeel.Pass What it held before its answer was replaced, for the access log.
+
 local M = {}
 
 ---@param status integer
@@ -67,6 +70,7 @@ end
 ---@param replacement fairkeel.Replacement
 local function replace(worker, exchange, replacement)
     local key, status = request_key(), replacement.status
+    exchange.pass = exchange.pass or exchange.attempts and exchange.attempts.pass
     if worker.requests[key] then
         release(worker, worker.requests[key])
     end

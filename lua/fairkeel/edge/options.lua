@@ -1,4 +1,5 @@
 -- Checks what `init` is given, once, so that a mistake stops nginx with a message.
+local access_log = require("fairkeel.telemetry.access_log")
 local address = require("fairkeel.sync.address")
 local files = require("fairkeel.edge.files")
 local redis_url = require("fairkeel.sync.redis_url")
@@ -10,6 +11,8 @@ local KNOWN = {
     count_ttl = "number",
     resolvers = "table",
     log_backend = "boolean",
+    log_format = "string",
+    nginx_metrics = "table",
     spare_upstreams = "number",
     serves_tls = "boolean",
     named_locations = "boolean",
@@ -28,6 +31,9 @@ local M = {}
 ---@field count_ttl_s number
 ---@field resolvers? {[1]: string, [2]: integer}[]
 ---@field log_backend boolean
+---@field log_format? fun(outcome: fairkeel.Outcome, variable: fun(name: string): any): string
+---@field nginx_metrics? fairkeel.Controller
+---@field keeps_routes boolean Either of those needs each request's route at its end.
 ---@field spare_upstreams integer
 ---@field serves_tls boolean
 ---@field named_locations boolean
@@ -74,6 +80,14 @@ function M.parse(given)
         not given.named_locations or (given.max_body_size or -1) >= 0,
         "option named_locations needs max_body_size: the server's client_max_body_size, in bytes"
     )
+    local log_format, controller = access_log[given.log_format], given.nginx_metrics
+    expect(
+        log_format or not given.log_format,
+        'option log_format must be "json" or "ingress-nginx"'
+    )
+    for _, label in ipairs(controller and { "namespace", "class", "pod" } or {}) do
+        expect(type(controller[label]) == "string", "option nginx_metrics needs a " .. label)
+    end
     local dicts = {}
     for _, name in ipairs(DICTS) do
         local missing = ("add `lua_shared_dict fairkeel_%s SIZE;` to nginx.conf"):format(name)
@@ -87,13 +101,17 @@ function M.parse(given)
         redis = expect(
             redis_url.parse(given.redis or ""),
             "option redis must be redis://[USER:PASSWORD@]HOST[:PORT][/DB] or unix://PATH, "
-                .. "or redis+sentinel://[USER:PASSWORD@]HOST[:PORT][,...]/MASTER[/DB]; rediss for TLS"
+                .. "or redis+sentinel://[USER:PASSWORD@]HOST[:PORT][,...]/MASTER[/DB]; "
+                .. "rediss for TLS"
         ),
         name = given.name or (files.read("/proc/sys/kernel/hostname") or "proxy"):match("%S*"),
         state_file = given.state_file,
         count_ttl_s = given.count_ttl or 2 * 24 * 3600,
         resolvers = resolvers[1] and resolvers,
         log_backend = given.log_backend == true,
+        log_format = log_format,
+        nginx_metrics = controller,
+        keeps_routes = (log_format or controller) ~= nil,
         spare_upstreams = spare,
         serves_tls = given.serves_tls ~= false,
         draws_ids = given.draws_ids == true,

@@ -4,6 +4,7 @@ local Holder = require("fairkeel.grants.holder")
 local json = require("cjson").new()
 local metrics = require("fairkeel.telemetry.metrics")
 local status = require("fairkeel.telemetry.status")
+local usage = require("fairkeel.edge.usage")
 
 local CONNECTION_STATES = { "active", "reading", "writing", "waiting" }
 local PAUSE_S = 0.001
@@ -69,6 +70,7 @@ local function vitals_of(worker)
     end
     return {
         version = head and head.version or 0,
+        digest = head and head.digest,
         is_ready = not not_ready(worker, members),
         proxies = worker.fleet.others + 1,
         workers = workers,
@@ -97,11 +99,15 @@ function M.metrics(worker)
         return ngx.say("metrics are off; add `lua_shared_dict fairkeel_metrics 16m;` to nginx.conf")
     end
     worker:follow()
-    local out = Exposition.new(pause)
-    metrics.proxy(out, vitals_of(worker))
+    local out, vitals = Exposition.new(pause), vitals_of(worker)
+    metrics.proxy(out, vitals)
     local sources = { reports = usher:status(), totals = usher.totals, waits = meter.policies }
     metrics.policies(out, catalog.rules.policies, sources)
     metrics.backends(out, catalog.backends, meter.backends)
+    if meter.nginx then
+        meter.nginx:show_proxy(out, vitals, usage(worker.roster:members()))
+        meter.nginx:show_requests(out, catalog)
+    end
     out:send(write)
 end
 

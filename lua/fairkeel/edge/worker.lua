@@ -74,7 +74,8 @@ function Worker.start(options)
         clock = clock,
         ttl_s = options.count_ttl_s,
     }, roster:members())
-    local meter = options.metrics_dict and Meter.new(options.metrics_dict, dicts.workers)
+    local meter = options.metrics_dict
+        and Meter.new(options.metrics_dict, dicts.workers, options.nginx_metrics)
     local self = setmetatable({
         options = options,
         roster = roster,

@@ -12,6 +12,7 @@ local snapshot = require("fairkeel.sync.snapshot")
 ---@class fairkeel.Catalog
 ---@field head? fairkeel.Head Nil until there is something to serve.
 ---@field router? fairkeel.Router
+---@field routes table<string, fairkeel.Route[]> For each part that has any.
 ---@field askers fairkeel.Askers
 ---@field backends table<string, fairkeel.Backend>
 ---@field rules fairkeel.Rules
@@ -44,6 +45,7 @@ function Catalog.new(shelf, deps, tools)
         stamp = 0,
         compiled = 0,
         backends = {},
+        routes = {},
         routers = {},
         wishes = {},
         askers = Askers.joined({}),
@@ -100,6 +102,7 @@ end
 ---@param text string
 ---@return fairkeel.Router
 ---@return fairkeel.Wishes
+---@return fairkeel.Route[]
 function Catalog:compile_routes(text)
     local routes, wishes = json.decode(text).routes, {}
     for _, route in ipairs(routes) do
@@ -109,7 +112,7 @@ function Catalog:compile_routes(text)
         end
         self.chains:link(route)
     end
-    return Router.new(routes, self.regex), wishes
+    return Router.new(routes, self.regex), wishes, routes
 end
 
 ---@private
@@ -127,9 +130,10 @@ function Catalog:switch(step, texts)
     for part, sum in pairs(step.sums) do
         self.sums[part] = sum or nil
         if snapshot.is_routes(part) then
-            self.routers[part], self.wishes[part] = nil, nil
+            self.routers[part], self.wishes[part], self.routes[part] = nil, nil, nil
             if sum then
-                self.routers[part], self.wishes[part] = self:compile_routes(texts[part])
+                self.routers[part], self.wishes[part], self.routes[part] =
+                    self:compile_routes(texts[part])
             end
             has_new_routes = true
         end

@@ -1,5 +1,6 @@
 -- What a worker counts for /metrics.
 local Histogram = require("fairkeel.telemetry.histogram")
+local NginxMetrics = require("fairkeel.telemetry.nginx_metrics")
 local Tallies = require("fairkeel.telemetry.tallies")
 
 local TIME = Histogram.new(
@@ -11,16 +12,19 @@ local SWITCHING_PROTOCOLS = 101
 ---@class fairkeel.Meter
 ---@field backends fairkeel.Tallies A series for each status, and "time", "retries" and "ejections".
 ---@field policies fairkeel.Tallies A series of waits for each level.
+---@field nginx? fairkeel.NginxMetrics
 local Meter = { TIME = TIME }
 Meter.__index = Meter
 
 ---@param dict fairkeel.Dict
 ---@param locks fairkeel.Dict
+---@param controller? fairkeel.Controller With it, ingress-nginx's metrics are kept too.
 ---@return fairkeel.Meter
-function Meter.new(dict, locks)
+function Meter.new(dict, locks, controller)
     return setmetatable({
         backends = Tallies.new("backend", dict, locks),
         policies = Tallies.new("policy", dict, locks),
+        nginx = controller and NginxMetrics.new(Tallies.new("route", dict, locks), controller),
     }, Meter)
 end
 
@@ -58,7 +62,13 @@ end
 ---@return boolean? is_full Whether series have been lost since the last call.
 function Meter:flush(catalog, now, is_urgent)
     local is_done, is_full = true, nil
+    ---@type table<fairkeel.Tallies, table>
     local kinds = { [self.backends] = catalog.backends, [self.policies] = catalog.rules.policies }
+    local nginx = self.nginx
+    -- Only when due, since listing the subjects of many new routes takes a while.
+    if nginx and (is_urgent or nginx.tallies:is_due(now)) then
+        kinds[nginx.tallies] = nginx:subjects(catalog)
+    end
     for tallies, subjects in pairs(kinds) do
         if is_urgent or tallies:is_due(now) then
             tallies:keep_only(subjects)

@@ -8,6 +8,7 @@ local REFUSALS = require("fairkeel.flow.report").REFUSALS
 
 ---@class fairkeel.Vitals
 ---@field version integer
+---@field digest? string
 ---@field is_ready boolean
 ---@field proxies integer
 ---@field workers integer

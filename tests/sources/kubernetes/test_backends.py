@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import reduce
 from importlib.resources import files
 
@@ -17,6 +18,7 @@ from e2e.harness.manifests import (
     terminating,
 )
 from fairkeel.model.build import build
+from fairkeel.model.config import Origin
 from fairkeel.model.snapshot import render
 from fairkeel.sources.kubernetes.annotations.table import OUR_ROWS
 from fairkeel.sources.kubernetes.settings import parse_defaults
@@ -168,7 +170,8 @@ def test_every_annotation_gives_what_the_same_field_gives_in_a_file(world):
         "flowPolicies": {"team-a.shop": {"seats": 3}},
         "budgets": budgets,
     }
-    assert ((it.config, ()), it.notes()) == (build(document), [])
+    routes = tuple(replace(route, origin=Origin()) for route in it.config.routes)
+    assert ((replace(it.config, routes=routes), ()), it.notes()) == (build(document), [])
 
 
 def test_every_backend_setting_has_an_annotation():

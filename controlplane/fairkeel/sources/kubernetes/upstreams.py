@@ -8,13 +8,13 @@ from ipaddress import ip_address
 from operator import attrgetter
 
 from fairkeel.model.address import parse_address
-from fairkeel.model.config import Backend, Endpoint, Protocol, Route
+from fairkeel.model.config import Backend, Endpoint, Origin, Protocol, Route
 from fairkeel.model.problem import quoted
 from fairkeel.sources.kubernetes.claims import Claim, Use, UseId
 from fairkeel.sources.kubernetes.fields import joined
 from fairkeel.sources.kubernetes.names import name_of, spare_name
 from fairkeel.sources.kubernetes.notes import Note
-from fairkeel.sources.kubernetes.objects import EndpointSlice, Key, Service, ServicePort
+from fairkeel.sources.kubernetes.objects import EndpointSlice, Key, Service, ServicePort, Target
 
 _APP_PROTOCOLS: Mapping[str, Protocol] = {
     "http": "http",
@@ -88,7 +88,19 @@ def route_of(claim: Claim, wirings: Mapping[Key, Wiring]) -> Route:
         path_type=claim.path_type,
         backend=name(claim.use) if claim.use else "",
         filters=filters,
+        origin=Origin(
+            namespace=claim.ingress.namespace,
+            ingress=claim.ingress.name,
+            path=claim.source.path or "/",
+            service=claim.source.target.service or "",
+            upstream=_upstream_name(claim.ingress, claim.source.target),
+            canary=_upstream_name(canary.use.ingress, canary.use.target) if canary else "",
+        ),
     )
+
+
+def _upstream_name(ingress: Key, target: Target) -> str:
+    return "-".join(str(it) for it in (ingress.namespace, target.service, target.port) if it)
 
 
 def endpoints_of(port: str, family: str, slices: Iterable[EndpointSlice]) -> tuple[Endpoint, ...]:

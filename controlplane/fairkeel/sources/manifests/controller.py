@@ -67,8 +67,8 @@ _DIFFERENT = {
         "run `fairkeel check` before applying",
     ),
     "enable-metrics": (
-        "the metrics are not those of ingress-nginx",
-        "review dashboards and alerts",
+        "the metrics have other names",
+        "--nginx-metrics adds those of ingress-nginx on requests, connections and configuration",
     ),
     "enable-ssl-passthrough": ("TLS is never passed through", "see the Ingresses that ask for it"),
 }

@@ -40,7 +40,11 @@ GENERAL = tuple(
             "only with --trusted-proxy or --proxy-protocol",
         ),
         ("the redirect to https", "it keeps a trailing slash, which ingress-nginx dropped"),
-        ("the access log", "it has other fields after the user agent"),
+        (
+            "the access log",
+            "it has other fields after the user agent",
+            "--access-log-format ingress-nginx keeps them",
+        ),
     )
 )
 

@@ -93,10 +93,17 @@ ROWS = (
         idle=FALSE,
     ),
     *ignored_keys(
-        "log-format-upstream log-format-escape-json log-format-escape-none skip-access-log-urls "
-        "access-log-params error-log-level error-log-path enable-syslog syslog-host syslog-port",
+        "log-format-upstream log-format-escape-json log-format-escape-none",
         "differs",
-        "has no effect; the logs have one format",
+        "has no effect; the access log's fields are fixed",
+        "choose json or ingress-nginx with --access-log-format",
+        idle=FALSE,
+    ),
+    *ignored_keys(
+        "skip-access-log-urls access-log-params error-log-level error-log-path enable-syslog "
+        "syslog-host syslog-port",
+        "differs",
+        "has no effect; every request is logged, and errors go to standard error",
         idle=FALSE,
     ),
     *ignored_keys(
