@@ -1,0 +1,1 @@
+"""Three proxies under traffic and seeded faults: `make soak`."""
