@@ -18,7 +18,8 @@ export function backendsView(model, lists) {
   const found = model.backends
     .map((it) => ({ ...it, found: it.endpoints.filter((each) => matches(it, each.name)) }))
     .filter((it) => it.found.length || matches(it));
-  if (!found.length) return empty(model.backends.length ? "None matches the filter." : "None is configured.");
+  if (!found.length)
+    return empty(model.backends.length ? "None matches the filter." : "None is configured.");
 
   const [shown, more] = lists.top("backends", found, order, FEW_BACKENDS, "backends");
   const columns = [
@@ -29,9 +30,17 @@ export function backendsView(model, lists) {
     ["actions", "Change"],
   ];
   const group = (backend) => {
-    const [endpoints, rest] = lists.top(backend.key, backend.found, order, FEW_ENDPOINTS, "endpoints");
+    const [endpoints, rest] = lists.top(
+      backend.key,
+      backend.found,
+      order,
+      FEW_ENDPOINTS,
+      "endpoints",
+    );
     const top = Math.max(...endpoints.map((it) => peak(model.history, it.key)));
-    return h("tbody", { key: backend.key },
+    return h(
+      "tbody",
+      { key: backend.key },
       backendRow(backend, top),
       endpoints.map((it) => endpointRow(it, backend, top, model)),
       rest && h("tr", { key: "more" }, h("td", { colspan: 3 }, rest)),
@@ -41,14 +50,23 @@ export function backendsView(model, lists) {
 }
 
 function backendRow(backend, top) {
-  return h("tr.group", { key: "backend" },
-    h("th", { scope: "rowgroup" }, h("div.label", null,
-      name(backend.name),
-      !backend.serving && badge("bad", "none in service"),
-      backend.isQueueing && badge("warn", "queueing", `under the policy ${backend.policy}`),
-      h("span.note", null, backend.algorithm.replaceAll("_", " ")),
-    )),
-    h("td.chart.note", null, top > 0 && `peak ${number(top)}`),
+  return h(
+    "tr.group",
+    { key: "backend" },
+    h(
+      "th",
+      { scope: "rowgroup", colspan: 2 },
+      h(
+        "div.label",
+        null,
+        name(backend.name),
+        !backend.serving && badge("bad", "none in service"),
+        backend.isQueueing && badge("warn", "queueing", `under the policy ${backend.policy}`),
+        h("span.note", null, backend.algorithm.replaceAll("_", " ")),
+        top > 0 && h("span.note.peak", null, `peak ${number(top)}`),
+      ),
+    ),
+
     figure(backend.active),
     h("td.wide"),
     h("td.actions.note", null, h("span.wide", null, count(backend.endpoints.length, "endpoint"))),
@@ -63,12 +81,21 @@ function endpointRow(endpoint, backend, top, model) {
   };
   const byProxy = Object.entries(endpoint.proxies).sort((a, b) => b[1] - a[1]);
   const tone = endpoint.outOn ? "bad" : null;
-  return h("tr.member", { key: endpoint.key },
+  return h(
+    "tr.member",
+    { key: endpoint.key },
     h("th", { scope: "row" }, h("div.label", null, name(endpoint.name), states(endpoint, model))),
     h("td.chart", null, spark(model.history, endpoint.key, { top, tone })),
-    figure(endpoint.active, { hint: some(byProxy.map((it) => it.join(": ")), 6) }),
+    figure(endpoint.active, {
+      hint: some(
+        byProxy.map((it) => it.join(": ")),
+        6,
+      ),
+    }),
     figure(endpoint.weight, { kind: "number.wide", tone: endpoint.tracked ? "info" : "quiet" }),
-    h("td.actions", null,
+    h(
+      "td.actions",
+      null,
       // One button, so that it keeps the focus as its meaning changes.
       endpoint.tracked && !endpoint.weight
         ? button("Clear", clear)
@@ -83,7 +110,10 @@ function states({ out, outOn, weight, tracked, active }, { proxies, isSettled })
   if (outOn) {
     const reasons = [...new Set(out.map((it) => it.reason))].join(", ");
     const where = outOn < proxies.length ? ` on ${outOn} of ${proxies.length}` : "";
-    const hint = some(out.map((it) => `${it.address} on ${it.proxy}`), 6);
+    const hint = some(
+      out.map((it) => `${it.address} on ${it.proxy}`),
+      6,
+    );
     badges.push(badge("bad", reasons + where, hint));
   }
   if (tracked && weight) badges.push(badge("info", `weight ${number(weight)}`));

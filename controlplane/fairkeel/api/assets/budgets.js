@@ -19,15 +19,33 @@ export function budgetsView({ budgets }, lists) {
   const users = Map.groupBy(usersOf(budgets), (it) => it.budget);
   const found = Object.entries(budgets.budgets)
     .map(([key, it]) => ({ ...it, key, name: key, users: users.get(key) ?? [] }))
-    .filter((it) => lists.matches(it.name, it.users.map((user) => user.name)));
+    .filter((it) =>
+      lists.matches(
+        it.name,
+        it.users.map((user) => user.name),
+      ),
+    );
   if (!found.length) return null;
 
   const pressure = (it) => it.demand / it.limit || 0;
   const [shown, more] = lists.top("budgets", found, byMost(pressure), 4, "budgets");
   const group = (budget) => {
-    const [top, rest] = lists.top(`budget ${budget.key}`, budget.users, byMost((it) => it.demand), 4, "users");
-    return h("tbody", { key: budget.key },
-      row("group", budget, budget, h("span.note", null, `limit ${number(budget.limit)}, ${budget.policy}`)),
+    const [top, rest] = lists.top(
+      `budget ${budget.key}`,
+      budget.users,
+      byMost((it) => it.demand),
+      4,
+      "users",
+    );
+    return h(
+      "tbody",
+      { key: budget.key },
+      row(
+        "group",
+        budget,
+        budget,
+        h("span.note", null, `limit ${number(budget.limit)}, ${budget.policy}`),
+      ),
       top.map((it) => row("member", it, budget, it.id && badge("quiet", "consumer"))),
       rest && h("tr", { key: "more" }, h("td", { colspan: 3 }, rest)),
     );
@@ -49,7 +67,9 @@ function usersOf({ backends, consumers }) {
 function row(kind, it, { limit, demand }, note) {
   const waiting = Math.max(it.demand - it.use, 0);
   const top = Math.max(limit, demand);
-  return h("tr", { key: `${kind} ${it.key}`, class: kind },
+  return h(
+    "tr",
+    { key: `${kind} ${it.key}`, class: kind },
     h("th", { scope: "row" }, h("div.label", null, name(it.name), note)),
     h("td.chart.wide", null, meter({ used: it.use, waiting, limit, top })),
     figure(it.use),

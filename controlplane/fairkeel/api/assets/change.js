@@ -20,26 +20,38 @@ export function drain(endpoint, backend) {
 export function reweight(endpoint, backend) {
   const configured = endpoint.tracked?.configured ?? endpoint.weight;
   const effect = `This replaces its configured weight of ${configured}, until it expires or is cleared.`;
-  open({ verb: "Reweight", endpoint, backend, effect, weight: endpoint.weight, asks: ["weight", "ttl"] });
+  open({
+    verb: "Reweight",
+    endpoint,
+    backend,
+    effect,
+    weight: endpoint.weight,
+    asks: ["weight", "ttl"],
+  });
 }
 
 export function clear(endpoint) {
   const { configured } = endpoint.tracked;
-  const effect = configured === null
-    ? "It is not configured now. If it returns, it has its configured weight."
-    : `It goes back to its configured weight of ${configured}.`;
+  const effect =
+    configured === null
+      ? "It is not configured now. If it returns, it has its configured weight."
+      : `It goes back to its configured weight of ${configured}.`;
   open({ verb: "Clear", endpoint, effect, weight: "", asks: [] });
 }
 
 function open(change) {
   current = change;
-  render(byId("change-title"), `${change.verb} ${change.endpoint.name} of ${change.endpoint.backend}`);
+  render(
+    byId("change-title"),
+    `${change.verb} ${change.endpoint.name} of ${change.endpoint.backend}`,
+  );
   render(byId("change-effect"), change.effect);
   render(byId("change-error"));
   render(fields.send, change.verb);
   form.reset();
   fields.weight.value = change.weight;
-  for (const name of ["weight", "ttl"]) fields[name].parentNode.hidden = !change.asks.includes(name);
+  for (const name of ["weight", "ttl"])
+    fields[name].parentNode.hidden = !change.asks.includes(name);
   warnOfLast();
   dialog.showModal();
   if (change.asks.includes("weight")) fields.weight.select();
@@ -49,7 +61,10 @@ function warnOfLast() {
   const { endpoint, backend } = current;
   const isLast = backend && !backend.endpoints.some((it) => it !== endpoint && it.isServing);
   const isZero = /^\s*0+\s*$/.test(fields.weight.value);
-  render(byId("change-warning"), isLast && isZero && `No other endpoint of ${backend.name} is in service.`);
+  render(
+    byId("change-warning"),
+    isLast && isZero && `No other endpoint of ${backend.name} is in service.`,
+  );
 }
 
 function request({ verb, endpoint }) {
@@ -93,8 +108,14 @@ function announce(tone, text) {
   const dismiss = () => render(byId("outcome"));
   clearTimeout(fading);
   if (tone === "good") fading = setTimeout(dismiss, OUTCOME_MS);
-  render(byId("outcome"),
-    h("p.panel", { class: tone }, h("span", null, text), h("button", { onclick: dismiss }, "Dismiss")),
+  render(
+    byId("outcome"),
+    h(
+      "p.panel",
+      { class: tone },
+      h("span", null, text),
+      h("button", { onclick: dismiss }, "Dismiss"),
+    ),
   );
 }
 

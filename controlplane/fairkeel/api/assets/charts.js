@@ -22,7 +22,9 @@ export function spark(history, key, { top = peak(history, key), tone } = {}) {
   });
   const lines = runs.map((run) => `M${run.join("L")}`);
   const areas = runs.map((run, index) => `${lines[index]}V100H${run[0][0]}Z`);
-  return h("svg.spark", { ...frame, class: series.length ? tone : "idle" },
+  return h(
+    "svg.spark",
+    { ...frame, class: series.length ? tone : "idle" },
     h("path.area", { d: areas.join("") }),
     h("path.line", { d: lines.join("") }),
   );
@@ -31,7 +33,9 @@ export function spark(history, key, { top = peak(history, key), tone } = {}) {
 /** What is in use, then what waits for more, and a tick at the limit. */
 export function meter({ used, waiting = 0, limit = null, top = Math.max(used + waiting, limit) }) {
   const scaled = (value) => ((value / (top || 1)) * 100).toFixed(1);
-  return h("svg.meter", frame,
+  return h(
+    "svg.meter",
+    frame,
     h("rect.track", { width: 100, y: 20, height: 60 }),
     h("rect.used", { width: scaled(used), y: 20, height: 60 }),
     h("rect.waiting", { x: scaled(used), width: scaled(waiting), y: 20, height: 60 }),

@@ -2,14 +2,21 @@
 
 const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
+const UNITS = [
+  ["d", 86400],
+  ["h", 3600],
+  ["min", 60],
+];
 
 /** What is not known never looks like 0. */
-export const number = (value) => (value === null ? "?" : (value < 100 ? plain : whole).format(value));
+export const number = (value) =>
+  value === null ? "?" : (value < 100 ? plain : whole).format(value);
 
-export const rate = (value) => number(value && Math.max(Number(value.toFixed(value < 10 ? 1 : 0)), 0.1));
+export const rate = (value) =>
+  number(value && Math.max(Number(value.toFixed(value < 10 ? 1 : 0)), 0.1));
 
-export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const count = (value, one, many = `${one}s`) =>
+  `${number(value)} ${value === 1 ? one : many}`;
 
 export function duration(seconds) {
   const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];

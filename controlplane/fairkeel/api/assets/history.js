@@ -4,7 +4,6 @@ import { sum } from "./format.js";
 
 const LONGEST_MS = 120_000;
 const SHORTEST_MS = 20_000;
-const MOST_SERIES = 20_000;
 const RECENT_SAMPLES = 5;
 
 export class History {
@@ -16,9 +15,7 @@ export class History {
   add(time, values) {
     this.times = [...this.times.filter((it) => it >= time - LONGEST_MS), time];
     for (const [key, value] of values) {
-      if (value && !this.#series.has(key) && this.#series.size < MOST_SERIES) {
-        this.#series.set(key, []);
-      }
+      if (value && !this.#series.has(key)) this.#series.set(key, []);
     }
     for (const [key, series] of this.#series) {
       series.push(values.get(key) ?? 0);

@@ -9,8 +9,10 @@ const names = new Intl.Collator("en", { numeric: true });
 
 export const byName = (a, b) => names.compare(a.name, b.name);
 /** Highest first, by each measure in turn, and then by name. */
-export const byMost = (...measures) => (a, b) =>
-  measures.reduce((order, measure) => order || measure(b) - measure(a), 0) || byName(a, b);
+export const byMost =
+  (...measures) =>
+  (a, b) =>
+    measures.reduce((order, measure) => order || measure(b) - measure(a), 0) || byName(a, b);
 
 export class Lists {
   sort = "trouble";
@@ -45,7 +47,9 @@ export class Lists {
     const places = (this.isHeld && this.#places.get(id)) || new Map();
     const place = (it) => places.get(it.key) ?? places.size;
     const extra = this.#extra.get(id) ?? 0;
-    const shown = items.toSorted((a, b) => place(a) - place(b) || order(a, b)).slice(0, few + extra);
+    const shown = items
+      .toSorted((a, b) => place(a) - place(b) || order(a, b))
+      .slice(0, few + extra);
     this.#places.delete(id);
     this.#places.set(id, new Map(shown.map((it, index) => [it.key, index])));
     if (this.#places.size > MOST_LISTS) this.#places.delete(this.#places.keys().next().value);
@@ -58,11 +62,15 @@ export class Lists {
       return h("button.link", { key, onclick, "aria-label": `${text} ${noun}` }, text);
     };
     const hasMore = shown.length < items.length;
-    const more = (hasMore || extra > 0) && h("p.more", { key: "more" },
-      `${number(shown.length)} of ${number(items.length)} ${noun}`,
-      hasMore && button("more", "Show more", extra + STEP),
-      extra > 0 && button("fewer", "Show fewer", 0),
-    );
+    const more =
+      (hasMore || extra > 0) &&
+      h(
+        "p.more",
+        { key: "more" },
+        `${number(shown.length)} of ${number(items.length)} ${noun}`,
+        hasMore && button("more", "Show more", extra + STEP),
+        extra > 0 && button("fewer", "Show fewer", 0),
+      );
     return [shown, more];
   }
 }

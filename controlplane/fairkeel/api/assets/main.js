@@ -17,6 +17,8 @@ import { weightsView } from "./weights.js";
 const INTERVAL_MS = 1000;
 const LONGEST_INTERVAL_MS = 3000;
 const STALE_MS = 5000;
+// A pointer that was merely left on a table must not keep new trouble from its top.
+const HOLD_MS = 10_000;
 const VIEWS = {
   totals: totalsView,
   backends: backendsView,
@@ -32,6 +34,7 @@ const lists = new Lists(draw);
 let model = null;
 let trouble = [];
 let readAt = Date.now();
+let touchedAt = 0;
 let failure = null;
 let isPaused = false;
 
@@ -61,10 +64,16 @@ async function refresh() {
 function draw() {
   if (!model) return;
   const { role, snapshot, config } = model.status;
-  lists.isHeld = main.querySelector("table:hover, table :focus-visible") !== null;
-  render(byId("about"), [role, snapshot && `snapshot ${snapshot.version}`, config.source].filter(Boolean).join(" · "));
+  render(
+    byId("about"),
+    [role, snapshot && `snapshot ${snapshot.version}`, config.source].filter(Boolean).join(" · "),
+  );
   render(byId("trouble"), troubleView(trouble, lists));
-  for (const [id, view] of Object.entries(VIEWS)) render(byId(id), view(model, lists));
+  for (const [id, view] of Object.entries(VIEWS)) {
+    const isAimedAt = byId(id).querySelector("table:hover, table :focus-visible") !== null;
+    lists.isHeld = isAimedAt && Date.now() - touchedAt < HOLD_MS;
+    render(byId(id), view(model, lists));
+  }
 }
 
 function drawFreshness() {
@@ -72,12 +81,18 @@ function drawFreshness() {
   const isLive = byId("login").hidden && !isPaused;
   const isStale = isLive && (failure !== null || age > STALE_MS);
   const ago = `${duration(age / 1000)} old`;
-  let pulse = isLive && model && (model.isKnown ? badge("good", "Live") : badge("bad", "Load unknown"));
+  let pulse =
+    isLive && model && (model.isKnown ? badge("good", "Live") : badge("bad", "Load unknown"));
   if (isStale) pulse = badge("bad", model ? `Stale: ${ago}` : "No data");
   if (isPaused) pulse = badge("warn", `Paused: ${ago}`);
   render(byId("pulse"), pulse);
-  const since = model ? `These figures are from ${new Date(readAt).toLocaleTimeString()}` : "No data yet";
-  render(byId("stale"), isStale && h("p", null, `${since}: ${failure ?? "the control plane is slow to answer"}. Retrying.`));
+  const since = model
+    ? `These figures are from ${new Date(readAt).toLocaleTimeString()}`
+    : "No data yet";
+  render(
+    byId("stale"),
+    isStale && h("p", null, `${since}: ${failure ?? "no newer answer has come"}. Retrying.`),
+  );
   main.classList.toggle("stale", isStale);
   document.title = `${isStale ? "(stale) " : trouble.length ? `(${trouble.length}) ` : ""}Fairkeel`;
 }
@@ -106,7 +121,12 @@ byId("pause").onclick = (event) => {
   drawFreshness();
 };
 
-byId("filter").oninput = byId("sort").onchange = () => lists.choose(byId("filter").value, byId("sort").value);
+byId("filter").oninput = byId("sort").onchange = () =>
+  lists.choose(byId("filter").value, byId("sort").value);
+
+main.onpointermove = main.onkeyup = () => {
+  touchedAt = Date.now();
+};
 
 document.onkeydown = (event) => {
   if (event.key !== "/" || event.target.matches("input, select")) return;

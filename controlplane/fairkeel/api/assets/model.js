@@ -23,7 +23,9 @@ export class Recorder {
     const isKnown = proxies.length > 0;
     const backends = named(status.backends, (name, it) => backend(name, it, proxies, isKnown));
     const guarded = Map.groupBy(backends, (it) => it.policy);
-    const policies = named(status.policies, (name, it) => policy(name, it, guarded.get(name) ?? []));
+    const policies = named(status.policies, (name, it) =>
+      policy(name, it, guarded.get(name) ?? []),
+    );
     const levels = policies.flatMap((it) => it.levels);
     const totals = {
       active: sum(proxies, (it) => it.active),
@@ -31,7 +33,10 @@ export class Recorder {
     };
 
     const values = this.#rates(levels, keyOf(proxies.map((it) => it.id)), time);
-    values.set("refused", sum(levels, (it) => values.get(`${it.key}refused`) ?? 0));
+    values.set(
+      "refused",
+      sum(levels, (it) => values.get(`${it.key}refused`) ?? 0),
+    );
     values.set("active", totals.active).set("waiting", totals.waiting);
     for (const it of levels) values.set(it.key, it.waiting);
     for (const it of backends) {
@@ -44,7 +49,10 @@ export class Recorder {
       it.refusing = history.recent(`${it.key}refused`);
     }
     const isSettled =
-      isKnown && status.fleet.complete && status.config.published && !proxies.some((it) => it.isBehind);
+      isKnown &&
+      status.fleet.complete &&
+      status.config.published &&
+      !proxies.some((it) => it.isBehind);
     return { ...answers, isKnown, isSettled, proxies, backends, policies, totals, history };
   }
 
@@ -83,6 +91,8 @@ function backend(name, shown, proxies, isKnown) {
     };
   });
   const serving = endpoints.filter((it) => it.isServing).length;
+  // Services that are scaled to zero have nothing to show, and would crowd out those at work.
+  const isDown = !serving && endpoints.length > 0;
   return {
     ...shown,
     key: keyOf("backend", name),
@@ -90,7 +100,7 @@ function backend(name, shown, proxies, isKnown) {
     endpoints,
     serving,
     active: isKnown ? sum(endpoints, (it) => it.active) : null,
-    trouble: serving ? endpoints.reduce((worst, it) => Math.max(worst, it.trouble), 0) : DOWN,
+    trouble: isDown ? DOWN : endpoints.reduce((worst, it) => Math.max(worst, it.trouble), 0),
   };
 }
 

@@ -15,9 +15,15 @@ export const name = (text) => h("span.name", { title: text }, text);
 
 /** Each column is its class and its heading. */
 export const head = (columns) =>
-  h("thead", null, h("tr", null,
-    columns.map(([kind, text]) => h(`th.${kind}`, { scope: "col" }, text)),
-  ));
+  h(
+    "thead",
+    null,
+    h(
+      "tr",
+      null,
+      columns.map(([kind, text]) => h(`th.${kind}`, { scope: "col" }, text)),
+    ),
+  );
 
 /** A cell in which 0 recedes, and anything else takes the tone. */
 export const figure = (value, { tone, kind = "number", text = number(value), hint } = {}) =>

@@ -6,7 +6,9 @@ import { count, number, rate, sum } from "./format.js";
 
 export function totalsView({ isKnown, totals, history, backends, status }) {
   const tile = (label, key, value, tone, format = number) =>
-    h("div.panel.tile", null,
+    h(
+      "div.panel.tile",
+      null,
       h("h2", null, label),
       h("strong", { class: value ? tone : null }, isKnown ? format(value) : "?"),
       spark(history, key, { tone }),
@@ -17,7 +19,9 @@ export function totalsView({ isKnown, totals, history, backends, status }) {
     tile("Active requests", "active", totals.active),
     tile("Waiting", "waiting", totals.waiting, "warn"),
     tile("Refused per second", "refused", history.recent("refused"), "bad", rate),
-    h("div.panel.tile", null,
+    h(
+      "div.panel.tile",
+      null,
       h("h2", null, "Endpoints in service"),
       h("strong", null, isKnown ? number(serving) : "?", h("small", null, ` of ${number(all)}`)),
       h("p.quiet", null, `${count(backends.length, "backend")}, ${count(status.routes, "route")}`),

@@ -16,16 +16,26 @@ const COLUMNS = [
 
 export function weightsView({ weights }, lists) {
   const found = (weights?.weights ?? [])
-    .map((it) => ({ ...it, key: `${it.backend}/${it.endpoint}`, name: `${it.backend}/${it.endpoint}` }))
+    .map((it) => ({
+      ...it,
+      key: `${it.backend}/${it.endpoint}`,
+      name: `${it.backend}/${it.endpoint}`,
+    }))
     .filter((it) => lists.matches(it.name));
   if (!found.length) return null;
   const [shown, more] = lists.top("weights", found, byName, 5, "weights");
-  return [title("Tracked weights"), h("table", null, head(COLUMNS), h("tbody", null, shown.map(row))), more];
+  return [
+    title("Tracked weights"),
+    h("table", null, head(COLUMNS), h("tbody", null, shown.map(row))),
+    more,
+  ];
 }
 
 function row(it) {
   const onclick = () => clear({ backend: it.backend, name: it.endpoint, tracked: it });
-  return h("tr", { key: it.key },
+  return h(
+    "tr",
+    { key: it.key },
     h("th", { scope: "row" }, name(it.name)),
     h("td.number", null, number(it.weight)),
     h("td.number.wide.quiet", null, it.configured === null ? "absent" : number(it.configured)),
