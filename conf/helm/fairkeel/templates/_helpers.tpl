@@ -93,14 +93,24 @@ securityContext:
     secretKeyRef: {name: {{ include "fairkeel.secret" . }}, key: redis-password}
 {{- end }}
 
+{{/* Takes a list of the root context and the Secret to prefer, if any. */}}
 {{- define "fairkeel.redisUrl" -}}
+{{- $preferred := last . -}}
+{{- with first . -}}
 {{- if .Values.redis.externalSecret -}}
 - name: FAIRKEEL_REDIS
   valueFrom:
-    secretKeyRef: {name: {{ quote .Values.redis.externalSecret }}, key: url}
+    secretKeyRef: {name: {{ $preferred | default .Values.redis.externalSecret | quote }}, key: url}
+{{- if .Values.redis.caSecret }}
+- name: FAIRKEEL_REDIS_CA
+  value: /etc/fairkeel-redis/ca.crt
+{{- end }}
+{{- else if or .Values.redis.proxySecret .Values.redis.caSecret -}}
+{{- fail "redis.proxySecret and redis.caSecret need redis.externalSecret" -}}
 {{- else -}}
 {{ include "fairkeel.redisPassword" . }}
 - name: FAIRKEEL_REDIS
   value: redis://:$(REDISCLI_AUTH)@{{ include "fairkeel.name" . }}-redis.{{ .Release.Namespace }}.svc.{{ .Values.clusterDomain }}:6379
+{{- end }}
 {{- end }}
 {{- end }}

@@ -47,7 +47,7 @@ spec:
             - --exclusive-hosts
             {{- end }}
           env:
-            {{- include "fairkeel.redisUrl" . | nindent 12 }}
+            {{- include "fairkeel.redisUrl" (list . "") | nindent 12 }}
             # As variables, these also serve `fairkeel status` under `kubectl exec`.
             - name: FAIRKEEL_ADMIN
               value: "{{ include "fairkeel.any" (first .Values.ipFamilies) }}:9900"
@@ -68,6 +68,9 @@ spec:
             timeoutSeconds: 5
           volumeMounts:
             - {name: settings, mountPath: /etc/fairkeel, readOnly: true}
+            {{- if .Values.redis.caSecret }}
+            - {name: redis-ca, mountPath: /etc/fairkeel-redis, readOnly: true}
+            {{- end }}
       volumes:
         - name: settings
           projected:
@@ -77,6 +80,10 @@ spec:
               - secret:
                   name: {{ include "fairkeel.secret" . }}
                   items: [{key: admin-token, path: admin-token}]
+        {{- with .Values.redis.caSecret }}
+        - name: redis-ca
+          secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -56,10 +56,19 @@ spec:
             {{- if $ca }}
             - --backend-ca=/etc/fairkeel/backend-ca.crt
             {{- end }}
+            {{- with $proxy.accessLogFormat }}
+            - --access-log-format={{ . }}
+            {{- end }}
+            {{- if $proxy.nginxMetrics }}
+            - --nginx-metrics
+            {{- end }}
             {{- range $proxy.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          env: {{- include "fairkeel.redisUrl" . | nindent 12 }}
+          env: {{- include "fairkeel.redisUrl" (list . .Values.redis.proxySecret) | nindent 12 }}
+            {{- if $proxy.nginxMetrics }}
+            - {name: POD_NAMESPACE, value: {{ quote .Release.Namespace }}}
+            {{- end }}
           ports:
             - {name: http, containerPort: {{ $proxy.ports.http }}}
             - {name: https, containerPort: {{ $proxy.ports.https }}}
@@ -78,11 +87,18 @@ spec:
             timeoutSeconds: 2
           volumeMounts:
             - {name: state, mountPath: /var/lib/fairkeel}
+            {{- if .Values.redis.caSecret }}
+            - {name: redis-ca, mountPath: /etc/fairkeel-redis, readOnly: true}
+            {{- end }}
             {{- if $ca }}
             - {name: backend-ca, mountPath: /etc/fairkeel, readOnly: true}
             {{- end }}
       volumes:
         - {name: state, emptyDir: {}}
+        {{- with .Values.redis.caSecret }}
+        - name: redis-ca
+          secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
         {{- if $ca }}
         - name: backend-ca
           projected:
