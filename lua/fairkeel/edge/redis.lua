@@ -25,7 +25,7 @@ local function sentinel_deps(options)
                 return call("sentinel", "get-master-addr-by-name", target.master)
             end)
             if not (ok and named) then
-                return nil, named or "it knows no master named " .. target.master
+                return nil, named or ("it knows no master named " .. target.master)
             end
             return { host = address.canonical(named[1]) or named[1], port = tonumber(named[2]) }
         end,
