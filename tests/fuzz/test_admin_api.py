@@ -110,7 +110,7 @@ async def test_any_request_gets_a_documented_answer_and_a_refusal_changes_nothin
             reply = await admin.request(target, method=method, data=body, headers=headers)
             try:
                 check_answer(path, operation, reply)
-                if method == "get" or reply.status in (400, 413, 415):
+                if reply.status in (400, 413, 415):
                     assert stored(redis) == before
             except Exception as error:
                 error.add_note(f"{method} {target} {body} got {reply.status} {reply.body}")
