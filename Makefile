@@ -3,7 +3,7 @@ TOOLS := .tools/bin
 LUA_FOLDERS := $(wildcard lua tests e2e)
 
 .PHONY: help setup setup-runtime system system-runtime demo test lint lint-python lint-lua \
-	format unit unit-lua unit-python e2e bench lock crds annotations
+	format unit unit-lua unit-python fuzz e2e soak bench lock crds annotations
 # apt and pip each want to run alone, and the scenarios want the cores.
 .NOTPARALLEL:
 
@@ -71,11 +71,21 @@ unit-lua:
 unit-python:
 	$(BIN)/pytest -n 2 tests
 
+fuzz: export FUZZ_SEED := $(or $(SEED),$(shell date +%s))
+fuzz: export FUZZ_TIMES := $(or $(TIMES),30)
+fuzz: ## Run the fuzz tests for longer, from a new seed (TIMES=30; SEED=n repeats a run)
+	@echo "To repeat this run: make fuzz SEED=$$FUZZ_SEED TIMES=$$FUZZ_TIMES"
+	luajit /usr/bin/busted tests/lua/fuzz
+	$(BIN)/pytest -n 2 --timeout 0 tests/fuzz
+
 # The scenarios mostly wait, so more of them can run than there are cores.
 # They start Python hundreds of times, also where it is told to cache no bytecode.
 e2e: ## Run the scenarios on real nginx and Redis
 	$(BIN)/python -m compileall -q controlplane
 	$(BIN)/pytest -n 4 --dist worksteal e2e
+
+soak: setup ## Run three proxies through seeded faults for 10 minutes (SEED=n; QUICK=1 for one)
+	$(BIN)/python -m e2e.soak $(if $(QUICK),--quick) $(if $(SEED),--seed $(SEED))
 
 bench: setup ## Measure, and rewrite docs/benchmarks.md (ONLY=name; QUICK=1 for a smoke run)
 	$(BIN)/python -m e2e.bench $(if $(QUICK),--quick) $(ONLY)
