@@ -20,6 +20,17 @@ AN_HOUR_OF_HISTORY = """async () => {
     return { busy: size("busy"), once: size("once"), times: history.times.length };
 }"""
 
+# Each reading is how many of the two proxies reported the policy, and the sum of their counters.
+RATES = """async (readings) => {
+    const recorder = new (await import("/assets/model.js")).Recorder();
+    const fleet = { proxies: [{ id: "a" }, { id: "b" }] };
+    return readings.map(([proxies, total], second) => {
+        const all = { waiting: 0, admitted: total, refused: { "time-out": total }, flows: [] };
+        const status = { fleet, policies: { shop: { proxies, levels: { all } } } };
+        return recorder.read({ status }, second * 1000).history.of("refused").at(-1) ?? 0;
+    });
+}"""
+
 
 def config_of(backends, **more):
     routes = [{"path": f"/{name}", "backend": name} for name in backends]
@@ -88,6 +99,11 @@ async def test_it_shows_who_overloads_what_and_names_stay_text(lab):
         await expect(board.page.locator("#trouble li", has_text="Config").last).to_contain_text(
             MARKUP
         )
+        # Lines that wrap do not hide the way to the rest, and the rest get room.
+        await board.fits(1200)
+        await expect(board.button("Show more findings")).to_be_in_viewport(ratio=1)
+        await board.button("Show more findings").click()
+        await expect(board.page.locator("#trouble li").last).to_be_in_viewport(ratio=1)
         assert await board.page.locator("main img").count() == 0
         assert await board.fits(360)
         assert await finish(requests, model, video) == {"M": 7, "V": 5}
@@ -198,3 +214,5 @@ async def test_it_stays_short_with_1000_backends_and_1000_endpoints_in_one(lab):
         assert await first() == ["b0", "b1", "b2", "b3"]
 
         assert await page.evaluate(AN_HOUR_OF_HISTORY) == {"busy": 121, "once": 0, "times": 121}
+        reloading = [[2, 900], [1, 400], [2, 900], [2, 903]]
+        assert await page.evaluate(RATES, reloading) == [0, 0, 0, 3]

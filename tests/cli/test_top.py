@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -72,7 +73,32 @@ async def test_a_level_is_in_trouble_only_while_it_refuses(redis, admin):
         return [(row.names, row.colour) for row in table.rows]
 
     assert levels(before, after) == [("shop/b", "red"), ("shop/a", "")]
-    assert levels(before, *[after] * 10) == [("shop/a", ""), ("shop/b", "")]
+    assert levels(before, *[after] * 11) == [("shop/a", ""), ("shop/b", "")]
+
+    # A second proxy, with a refusal of long ago, is back from a reload.
+    after.status["policies"]["shop"]["proxies"] += 1
+    assert levels(before, after) == [("shop/a", ""), ("shop/b", "")]
+
+
+async def test_what_cannot_serve_is_a_problem_and_does_not_hide_the_busiest(redis, new_admin):
+    admin = await new_admin(**{f"empty-{n:02}": [] for n in range(30)}, off=[A], work=[B])
+    redis.report(p={"version": 1, "active": {B: 3}, "policies": policies(0)})
+    reading = await reading_of(admin)
+    reading.status["backends"]["off"]["endpoints"][A]["weight"] = 0
+    reading.status["certificates"] = [
+        {"names": [f"{days}.test"], "expires": str(datetime.now(UTC) + timedelta(days))}
+        for days in (-1, 13, 15)
+    ]
+    reading.budgets["warnings"] = ["wan is too small"]
+
+    found = {it.titles[0]: it.rows for it in tables(watching(reading), "")}
+
+    assert found["Endpoints"][0].names == f"work/{B}"
+    assert "Flows" not in found
+    problems = "\n".join(row.cells[0] for row in found["Problems"])
+    for text in ("weight is 0: off", "05 +24 more", "-1.test has expired", "13.test", "too small"):
+        assert text in problems
+    assert "15.test" not in problems
 
 
 async def test_history_is_bounded_has_gaps_and_forgets_what_is_gone(admin):

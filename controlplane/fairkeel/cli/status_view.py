@@ -138,8 +138,8 @@ def _print_certificates(certificates: Sequence[Any]) -> None:
         expires = datetime.fromisoformat(it["expires"])
         left = time_left((expires - now).total_seconds()) if expires > now else "expired"
         hosts = ["(default)"] * it["default"] + it["hosts"]
-        serves = "its names" if hosts == it["names"] else _some(hosts)
-        rows.append((f"  {_some(it['names']) or '(no name)'}", expires.date(), left, serves))
+        serves = "its names" if hosts == it["names"] else some(hosts)
+        rows.append((f"  {some(it['names']) or '(no name)'}", expires.date(), left, serves))
     title, *lines = aligned([("Certificates", "Expires", "Left", "Serves"), *rows], "<<><")
     click.secho(f"\n{title}", bold=True)
     for line, (_, _, left, _) in zip(lines, rows, strict=True):
@@ -148,7 +148,7 @@ def _print_certificates(certificates: Sequence[Any]) -> None:
 
 def _busiest(counts: Mapping[str, int], numbers: Mapping[str, int]) -> str:
     names = sorted(counts, key=lambda name: (-counts[name], numbers[name]))
-    return _some([f"#{numbers[name]}:{counts[name]}" for name in names])
+    return some([f"#{numbers[name]}:{counts[name]}" for name in names])
 
 
 def endpoint_notes(
@@ -164,10 +164,10 @@ def endpoint_notes(
         where[it["address"], it["reason"]].append(f"#{numbers[it['proxy']]}")
     for (address, reason), proxies in sorted(where.items()):
         subject = "" if address == name else f"{shortened(address)} "
-        place = "every proxy" if len(proxies) == len(numbers) else _some(proxies)
+        place = "every proxy" if len(proxies) == len(numbers) else some(proxies)
         yield f"{subject}{shortened(reason)} on {place}", "red"
 
 
-def _some(items: Sequence[str]) -> str:
+def some(items: Sequence[str]) -> str:
     rest = len(items) - _MOST_LISTED
     return " ".join(items[:_MOST_LISTED]) + (f" +{rest} more" if rest > 0 else "")

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Any
 
 from fairkeel.cli import status_view
 from fairkeel.cli.budget_view import BUDGET_TITLES, budget_row
+from fairkeel.cli.columns import time_left
 from fairkeel.cli.policy_view import refusals
 from fairkeel.cli.top_watch import Key, Watch
 
 # Rows are ranked over so many readings, or they would jump about.
 _RECENT = 10
+_CERTIFICATE_NOTICE = timedelta(days=14)
 _URGENCY = {"red": 0, "yellow": 1}
 
 
@@ -67,7 +71,36 @@ def _problems(watch: Watch) -> Iterator[Row]:
             lines.append((f"Standby {status_view.describe_standby(standby)}", "yellow"))
     if watch.error and not watch.is_failing:
         lines.append((f"Budgets: {watch.error}", "yellow"))
+    if budgets := watch.budgets:
+        if budgets["budgets"] and not budgets["allocating"]:
+            lines.append(("Budgets: no control plane divides them", "red"))
+        lines += [(f"Budgets: {it}", "yellow") for it in budgets["warnings"]]
+    lines += [*_unserved(watch.status["backends"]), *_expiring(watch.status["certificates"])]
     return (Row("", (text,), colour) for text, colour in lines)
+
+
+def _unserved(backends: Any) -> Iterator[tuple[str, str]]:
+    """A line for all, since services that are scaled to zero may be most of a cluster."""
+    empty, drained = [], []
+    for name, backend in backends.items():
+        if not backend["endpoints"]:
+            empty.append(name)
+        elif not any(it["weight"] for it in backend["endpoints"].values()):
+            drained.append(name)
+    if drained:
+        yield f"Every weight is 0: {status_view.some(drained)}", "red"
+    if empty:
+        yield f"No endpoints: {status_view.some(empty)}", "red"
+
+
+def _expiring(certificates: Any) -> Iterator[tuple[str, str]]:
+    for it in certificates:
+        left = datetime.fromisoformat(it["expires"]) - datetime.now(UTC)
+        subject = f"The certificate for {status_view.some(it['names']) or 'no name'}"
+        if left <= timedelta(0):
+            yield f"{subject} has expired", "red"
+        elif left < _CERTIFICATE_NOTICE:
+            yield f"{subject} expires in {time_left(left.total_seconds())}", "yellow"
 
 
 def _ends(watch: Watch) -> Iterator[Row]:
@@ -75,7 +108,7 @@ def _ends(watch: Watch) -> Iterator[Row]:
     for name, backend in watch.status["backends"].items():
         series = {it: watch.series[Key("active", name, it)] for it in backend["endpoints"]}
         if not series:
-            yield Row(name, (name, "", "", "", "", "no endpoints"), "yellow")
+            yield Row(name, (name, "", "", "", "", "no endpoints"))
         # One scale for a backend, so that its endpoints can be compared.
         full = max(map(_peak, series.values()), default=0)
         for address, it in backend["endpoints"].items():
@@ -93,8 +126,7 @@ def _levels(watch: Watch) -> Iterator[Row]:
     for owner, policy in (watch.status["policies"] or {}).items():
         for name, it in policy["levels"].items():
             waiting = watch.series[Key("waiting", owner, name)]
-            totals = _recent(watch.series[Key("refused", owner, name)])
-            is_refusing = any(newer > older for newer, older in pairwise(totals))
+            is_refusing = any(_recent(watch.series[Key("refused", owner, name)]))
             notes = (
                 "dry run" * policy["dryRun"],
                 "exempt" * it["exempt"],
@@ -116,7 +148,9 @@ def _levels(watch: Watch) -> Iterator[Row]:
 def _flows(watch: Watch) -> Iterator[Row]:
     for owner, policy in (watch.status["policies"] or {}).items():
         for name, level in policy["levels"].items():
-            for it in level["flows"]:
+            # Without `fairBy` all requests are one flow, which would only repeat the level.
+            has_keys = any(it["key"] != "-" for it in level["flows"])
+            for it in level["flows"] if has_keys else ():
                 cells = (it["key"], f"{owner}/{name}", it["held"], it["waiting"])
                 yield Row(f"{it['key']} {owner}/{name}", cells, "", it["held"] + it["waiting"])
 

@@ -64,10 +64,8 @@ async function refresh() {
 function draw() {
   if (!model) return;
   const { role, snapshot, config } = model.status;
-  render(
-    byId("about"),
-    [role, snapshot && `snapshot ${snapshot.version}`, config.source].filter(Boolean).join(" · "),
-  );
+  const facts = [role, snapshot && `snapshot ${snapshot.version}`, config.source.split("/").at(-1)];
+  render(byId("about"), h("span", { title: config.source }, facts.filter(Boolean).join(" · ")));
   render(byId("trouble"), troubleView(trouble, lists));
   for (const [id, view] of Object.entries(VIEWS)) {
     const isAimedAt = byId(id).querySelector("table:hover, table :focus-visible") !== null;

@@ -11,7 +11,7 @@ const named = (map, build) => Object.entries(map ?? {}).map(([name, it]) => buil
 
 export class Recorder {
   #history = new History();
-  #last = { time: 0, proxies: null, counters: new Map() };
+  #last = { time: 0, counters: new Map() };
 
   read(answers, time) {
     const { status } = answers;
@@ -32,7 +32,7 @@ export class Recorder {
       waiting: sum(levels, (it) => it.waiting),
     };
 
-    const values = this.#rates(levels, keyOf(proxies.map((it) => it.id)), time);
+    const values = this.#rates(policies, proxies, time);
     values.set(
       "refused",
       sum(levels, (it) => values.get(`${it.key}refused`) ?? 0),
@@ -56,19 +56,27 @@ export class Recorder {
     return { ...answers, isKnown, isSettled, proxies, backends, policies, totals, history };
   }
 
-  /** Counters are sums over the proxies, so they jump when one comes or goes. */
-  #rates(levels, proxies, time) {
+  /**
+   * Counters are sums over the proxies, so they jump when one comes or goes. One that reloads also
+   * leaves its policies out for a moment.
+   */
+  #rates(policies, proxies, time) {
     const counters = new Map();
-    for (const it of levels) {
-      counters.set(`${it.key}admitted`, it.admitted);
-      counters.set(`${it.key}refused`, sum(Object.values(it.refused)));
+    const ids = keyOf(proxies.map((it) => it.id));
+    for (const policy of policies) {
+      const sources = `${policy.proxies} of ${ids}`;
+      for (const { key, admitted, refused } of policy.levels) {
+        counters.set(`${key}admitted`, { sources, total: admitted });
+        counters.set(`${key}refused`, { sources, total: sum(Object.values(refused)) });
+      }
     }
     const last = this.#last;
-    this.#last = { time, proxies, counters };
+    this.#last = { time, counters };
     const rates = new Map();
-    for (const [key, value] of last.proxies === proxies ? counters : []) {
-      const rise = Math.max(value - (last.counters.get(key) ?? value), 0);
-      rates.set(key, (rise * 1000) / (time - last.time));
+    for (const [key, { sources, total }] of counters) {
+      const before = last.counters.get(key);
+      if (before?.sources !== sources) continue;
+      rates.set(key, (Math.max(total - before.total, 0) * 1000) / (time - last.time));
     }
     return rates;
   }

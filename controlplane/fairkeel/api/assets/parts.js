@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { number } from "./format.js";
 
 export const title = (text, note) =>
-  h("div.title", { key: "title" }, h("h2", null, text), note && h("span.quiet", null, note));
+  h("div.title", { key: "title" }, h("h2", null, text), note && h("div.quiet", null, note));
 
 export const empty = (text) => h("p.empty", null, text);
 

@@ -32,7 +32,9 @@ export function troubleView(trouble, lists) {
     ];
   const [shown, more] = lists.top("trouble", trouble, (a, b) => a.key - b.key, FEW, "findings");
   const item = (it) => h("li", null, badge(it.tone, it.kind), h("span", null, it.text));
-  return [title("Trouble", count(trouble.length, "finding")), h("ul", null, shown.map(item)), more];
+  // The button is in the title, since lines that wrap would push it out of the panel.
+  const note = more || count(trouble.length, "finding");
+  return [title("Trouble", note), h("ul", null, shown.map(item))];
 }
 
 function* inFleet({ status, proxies, failures }) {
