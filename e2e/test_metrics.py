@@ -88,6 +88,9 @@ async def test_every_request_is_counted_once_under_its_backend_however_it_ends(l
     assert now.total("fairkeel_snapshot_version") == await proxy.version()
     assert now.total("fairkeel_connections", state="active") >= 1
     assert NGINX not in now.text
+    sizes = {name: it["capacity"] for name, it in (await proxy.status())["memory"].items()}
+    assert sizes == now.by("fairkeel_dict_capacity_bytes", "dict")
+    assert sizes.keys() == {"workers", "config", "counts", "state", "flow", "clients", "metrics"}
 
 
 async def _has_ejected(proxy):

@@ -26,6 +26,16 @@ local function not_ready(worker, members)
 end
 
 ---@param worker fairkeel.Worker
+---@return fairkeel.Memory
+local function memory_of(worker)
+    local dicts = { metrics = worker.options.metrics_dict, clients = ngx.shared.fairkeel_clients }
+    for name, dict in pairs(worker.options.dicts) do
+        dicts[name] = dict
+    end
+    return status.memory(dicts)
+end
+
+---@param worker fairkeel.Worker
 function M.ready(worker)
     local reason = not_ready(worker, worker.roster:members())
     ngx.status = reason and ngx.HTTP_SERVICE_UNAVAILABLE or ngx.HTTP_OK
@@ -47,7 +57,7 @@ function M.status(worker)
         workers = status.workers(members),
         policies = worker.usher:status(),
         problems = worker.problems:all(),
-        memory = status.memory(worker.options.dicts),
+        memory = memory_of(worker),
         backends = ngx.var.arg_backends ~= "0" and status.backends(catalog.backends) or nil,
     }))
 end
@@ -56,10 +66,6 @@ end
 ---@return fairkeel.Vitals
 local function vitals_of(worker)
     local members, head, connections = worker.roster:members(), worker.catalog.head, {}
-    local dicts = { metrics = worker.options.metrics_dict, clients = ngx.shared.fairkeel_clients }
-    for name, dict in pairs(worker.options.dicts) do
-        dicts[name] = dict
-    end
     -- An nginx without the stub_status module has none of these.
     for _, state in ipairs(CONNECTION_STATES) do
         connections[state] = tonumber(ngx.var["connections_" .. state])
@@ -75,7 +81,7 @@ local function vitals_of(worker)
         proxies = worker.fleet.others + 1,
         workers = workers,
         problems = worker.problems:all(),
-        dicts = dicts,
+        memory = memory_of(worker),
         connections = connections,
     }
 end

@@ -13,7 +13,7 @@ local REFUSALS = require("fairkeel.flow.report").REFUSALS
 ---@field proxies integer
 ---@field workers integer
 ---@field problems table<string, string>
----@field dicts table<string, fairkeel.Dict>
+---@field memory fairkeel.Memory
 ---@field connections table<string, number> By state.
 
 local M = {}
@@ -120,7 +120,7 @@ function M.proxy(out, vitals)
         local kind = subject:match("%S*")
         problems[kind] = (problems[kind] or 0) + 1
     end
-    for name, memory in pairs(status.memory(vitals.dicts)) do
+    for name, memory in pairs(vitals.memory) do
         free[name], capacity[name] = memory.free, memory.capacity
     end
     gauge("fairkeel_snapshot_version", "The snapshot that is served.", vitals.version)

@@ -1,5 +1,7 @@
 -- The documents behind /status and /readyz.
 
+---@alias fairkeel.Memory table<string, {capacity: integer, free: integer}> Bytes, by dict.
+
 local M = {}
 
 ---@param members fairkeel.Member[]
@@ -64,7 +66,7 @@ function M.backends(backends)
 end
 
 ---@param dicts table<string, fairkeel.Dict>
----@return table<string, {capacity: integer, free: integer}>
+---@return fairkeel.Memory
 function M.memory(dicts)
     local shown = {}
     for name, dict in pairs(dicts) do
