@@ -14,6 +14,12 @@ from playwright.sync_api import sync_playwright
 TARGET = Path(__file__).parents[1] / "docs" / "img" / "dashboard.png"
 # Long enough for graphs to show, and in the middle of the failing endpoint's third turn.
 WATCH_S = 66
+# A proxy is named after its host, whose name does not belong in the picture.
+FAIRKEEL = """
+import runpy, socket
+socket.gethostname = lambda: "demo"
+runpy.run_module("fairkeel", run_name="__main__")
+"""
 
 
 def free_addresses(count: int) -> list[str]:
@@ -35,7 +41,7 @@ def main() -> None:
     listen, status, admin = free_addresses(3)
     # Workers report at different moments, so the sum of several can seem to pass a limit.
     flags = ["--listen", listen, "--status", status, "--admin", admin, "--workers", "1"]
-    argv = [sys.executable, "-m", "fairkeel", "demo", *flags]
+    argv = [sys.executable, "-c", FAIRKEEL, "demo", *flags]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as demo:
         try:
             if not (demo.stdout and demo.stdout.readline()):
