@@ -15,6 +15,7 @@ local json = require("cjson")
 local limits = require("fairkeel.flow.limits")
 local paths = require("fairkeel.routing.path")
 local ranges = require("fairkeel.routing.ranges")
+local redis_url = require("fairkeel.sync.redis_url")
 
 ffi.cdef([[
 void *pcre2_compile_8(const char *, size_t, uint32_t, int *, size_t *, void *);
@@ -32,7 +33,11 @@ local function md5(text)
     return ("%02x"):rep(16):format(ffi.string(sum, 16):byte(1, 16))
 end
 
-local calls = { canonical = address.canonical, normalise = paths.normalise }
+local calls = {
+    canonical = address.canonical,
+    normalise = paths.normalise,
+    redis_url = redis_url.parse,
+}
 
 -- Or what is wrong with the pattern.
 function calls.groups(pattern)

@@ -13,6 +13,7 @@ from fairkeel.model.networks import parse_network, render_networks
 from fairkeel.model.regex import count_groups
 from fairkeel.model.snapshot import render
 from fairkeel.model.units import parse_duration, parse_size
+from fairkeel.store.url import parse_redis_url
 from tests.fuzz import texts
 from tests.fuzz.effort import fuzzed, note
 
@@ -104,3 +105,33 @@ def test_a_request_spelt_like_a_route_reaches_it(lua, rng):
         assert lua("normalise", text) == path
         assert lua("is_routed", part, "a.test", text)
         assert lua("is_routed", part, "a.test", f"{text}/x") == (kind == "Prefix")
+
+
+def redis_url(rng):
+    login = rng.choice(("", ":p%40,=&+@", "u%3A:p:%2541@"))
+    places = [rng.choice((texts.host, texts.address))(rng) for _ in range(2)]
+    query = rng.choice(("", "?sentinel_password=p@/?", "?sentinel_user=u&sentinel_password=%26+"))
+    scheme, db = rng.choice(("redis", "rediss")), rng.choice(("", "/", "/2"))
+    return rng.choice(
+        (
+            f"{scheme}://{login}{places[0]}{db}",
+            f"{scheme}+sentinel://{login}{','.join(places)}/m%2D1{db}{query}",
+            f"unix:///run/a%20b@c{rng.choice(('', '?db=2'))}",
+        )
+    )
+
+
+@fuzzed(80)
+def test_both_sides_read_a_redis_url_alike(lua, rng):
+    def login(ours):
+        fields = {"user": ours.username, "password": ours.password}
+        return {name: it for name, it in fields.items() if it}
+
+    for _, url in accepted(rng, parse_redis_url, redis_url):
+        theirs = lua("redis_url", url.text)
+        places = [{"host": str(it).rpartition(":")[0], "port": it.port} for it in url.places]
+        assert theirs["places"] == (places or [{"host": f"unix:{url.socket_path}"}])
+        assert (theirs.get("master"), theirs["database"]) == (url.master, url.db)
+        assert theirs.get("tls", False) == url.tls
+        assert theirs["login"] == login(url.login)
+        assert theirs.get("sentinel_login", {}) == login(url.sentinel_login)

@@ -22,7 +22,7 @@ _TCP = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _PLACE = re.compile(
-    r"(?:\[([0-9a-f:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?))(?::([0-9]{1,5}))?", re.ASCII
+    r"(?:\[([0-9a-fA-F:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?))(?::([0-9]{1,5}))?", re.ASCII
 )
 
 
@@ -70,8 +70,8 @@ class RedisUrl:
 def parse_redis_url(text: str) -> RedisUrl:
     """Raises ValueError, whose message never quotes the URL."""
     text = text.strip()  # A Secret made from a file ends in a newline.
-    if re.search(r"[\s#]", text):
-        raise ValueError("spaces and '#' in a Redis URL must be percent-escaped")
+    if re.search(r"[\s#]", text) or not text.isprintable():
+        raise ValueError("spaces, '#' and unprintable bytes in a Redis URL must be percent-escaped")
     if text.lower().startswith("unix:///"):
         return _unix(text)
     parts = _TCP.fullmatch(text)
@@ -79,12 +79,15 @@ def parse_redis_url(text: str) -> RedisUrl:
         raise ValueError(_MALFORMED)
     if parts["query"] is not None and not parts["sentinel"]:
         raise ValueError(f"options after '?' are not supported; {_FORMS}")
+    # A master's name is printed, so a password must not pass for a part of it.
+    if re.search("=|%3d", parts["master"] or "", re.IGNORECASE):
+        raise ValueError("write '?' between the master's name and the options")
     port = SENTINEL_PORT if parts["sentinel"] else DEFAULT_PORT
     scheme = text.partition(":")[0].lower()
     return RedisUrl(
         text=text,
         label=f"{scheme}://{text[parts.start('places') :].partition('?')[0]}",
-        places=tuple(_place(it, port) for it in parts["places"].lower().split(",")),
+        places=tuple(_place(it, port) for it in parts["places"].split(",")),
         master=_unescape(parts["master"]),
         db=int(parts["db"] or 0),
         login=_login(parts["login"]),
@@ -97,8 +100,8 @@ def _place(text: str, default_port: int) -> Place:
     parts = _PLACE.fullmatch(text)
     if not parts or not 0 < (port := int(parts[3] or default_port)) < 65536:
         raise ValueError(_MALFORMED)
-    place = Place(parts[1] or parts[2], port)
-    if parts[1] and not place.is_address:
+    place = Place((parts[1] or parts[2]).lower(), port)
+    if parts[1] and not (place.is_address and ":" in place.host):
         raise ValueError(_MALFORMED)
     return place
 
@@ -132,7 +135,7 @@ def _unix(text: str) -> RedisUrl:
     query = re.fullmatch(r"(?:db=([0-9]{1,9}))?", options)
     if not query:
         raise ValueError(f"db is the only option supported after '?'; {_FORMS}")
-    return RedisUrl(text=text, label=text, socket_path=unquote(path), db=int(query[1] or 0))
+    return RedisUrl(text=text, label=text, socket_path=_unescape(path), db=int(query[1] or 0))
 
 
 def _unescape(text: str | None) -> str | None:

@@ -95,7 +95,8 @@ function M.parse(url)
     if kind.sentinel then
         master, tail = tail:match("^/([^/]+)(.*)$")
         sentinel_login = sentinel_login_of(query)
-        if not (master and sentinel_login) then
+        -- A master's name is logged, so a password must not pass for a part of it.
+        if not (master and sentinel_login) or master:find("=") or master:find("%%3[dD]") then
             return nil
         end
     elseif query ~= "" or places and places[2] then

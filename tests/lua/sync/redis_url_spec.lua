@@ -27,6 +27,7 @@ describe("a Redis URL", function()
         ["redis+sentinel://one,two"] = false,
         ["redis+sentinel://one,/shop"] = false,
         ["redis+sentinel://one/shop?password=a"] = false,
+        ["redis+sentinel://one/shop&sentinel_password=a"] = false,
         ["redis://one,two"] = false,
         ["redis://h?ssl=1"] = false,
         ["redis://"] = false,
