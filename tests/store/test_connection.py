@@ -15,6 +15,14 @@ async def test_fails_while_redis_is_down_and_then_recovers(redis, connection):
     await connection.ping()
 
 
+async def test_says_the_same_when_it_finds_an_idle_connection_closed(redis, connection):
+    await connection.ping()
+    redis.kill()
+    await asyncio.sleep(0.01)  # A turn of the loop, which reads the end of the connection.
+    with pytest.raises(StoreError, match=r"^connection refused$"):
+        await connection.ping()
+
+
 async def test_a_call_past_its_deadline_leaves_no_answer_for_the_next(connection):
     with pytest.raises(StoreError, match="no answer within"):
         await connection.call("BLPOP", "nothing", 0, timeout_s=0.05)

@@ -18,7 +18,12 @@ from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.nginx_build import find_nginx
 from fairkeel.runtime.placeholder import make_placeholder
 from fairkeel.runtime.settings import AccessLog, ProxySettings
-from fairkeel.runtime.shared_redis import copy_authorities, require_name, require_redis
+from fairkeel.runtime.shared_redis import (
+    ANNOUNCE_NAMES,
+    copy_authorities,
+    require_name,
+    require_redis,
+)
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.state import (
     ACCESS_LOG,
@@ -55,7 +60,7 @@ class Proxy:
         """Whether Redis answers. If not, only a saved snapshot makes a start worth while."""
         try:
             place = await require_redis(redis)
-            require_name(redis, place, "set resolve-hostnames and announce-hostnames in Sentinel")
+            require_name(redis, place, ANNOUNCE_NAMES)
         except Failure as failure:
             if not self.state.has_saved_snapshot():
                 raise

@@ -1,5 +1,6 @@
 """The ways in which Redis fails us, in words that hold no password."""
 
+import os
 import re
 import ssl
 
@@ -7,6 +8,8 @@ from redis import exceptions
 
 # A command that is refused inside a script comes back as a plain error.
 _REFUSED_IN_SCRIPT = re.compile(r"The user executing the script|ACL failure in script")
+# Known by its text, since the client loses the cause when it connects again within a call.
+_NOT_CONNECTED = re.compile(r"(?:Error|Errno) ([0-9]+)\b.*Connect call failed")
 
 
 class StoreError(Exception):
@@ -44,8 +47,8 @@ def store_error(error: Exception) -> StoreError:
         return Untrusted(f"its certificate is not trusted: {cause.verify_message.rstrip('.')}")
     if isinstance(cause, ssl.SSLError):
         return StoreError(f"TLS failed: {(cause.reason or 'closed').lower().replace('_', ' ')}")
-    if isinstance(cause, ConnectionRefusedError):
-        return StoreError("connection refused")
+    if number := _NOT_CONNECTED.search(text):
+        return StoreError(os.strerror(int(number[1])).lower())
     if isinstance(cause, OSError) and cause.strerror:
         return StoreError(cause.strerror.lower())
     return StoreError(text)
