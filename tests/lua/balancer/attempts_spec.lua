@@ -14,6 +14,17 @@ describe("a request's attempts", function()
         assert.same({ 0, 0 }, loads())
     end)
 
+    it("leave nothing to the request that gets their record next", function()
+        local backend = pool({ 1, 1 })
+        local fresh, used = Attempts.new(backend), Attempts.new(backend, "key")
+        used:next(5)
+        used:fail(true)
+        used:recycle()
+        assert.equal(used, Attempts.new(backend))
+        assert.same(fresh, used)
+        assert.not_equal(used, Attempts.new(backend))
+    end)
+
     it("ask for another try only while an untried endpoint and an attempt are left", function()
         for size, expected in pairs({ { false }, { true, false }, [4] = { true, true, false } }) do
             local attempts = Attempts.new((pool({ unpack({ 1, 1, 1, 1 }, 1, size) })))
