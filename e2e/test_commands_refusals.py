@@ -21,7 +21,7 @@ def new_run(lab):
 
 
 async def refusal(process):
-    assert await process.start().exited() == 1
+    assert await process.start().exited(60) == 1
     (line,) = process.output().splitlines()
     return line
 
