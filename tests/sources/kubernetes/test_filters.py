@@ -1,7 +1,9 @@
 """Filters that take something from outside their annotations, and failing closed."""
 
 import pytest
+import trustme
 
+from e2e.harness.identities import crl_of, pem_of
 from e2e.harness.manifests import (
     configmap,
     endpoint_slice,
@@ -80,9 +82,17 @@ def test_a_client_ca_guards_its_whole_host_but_for_challenges(world, secret):
     checks = [it.filters(path).get("clientCertificate") for path in ("a.test/b", challenge)]
     assert checks == [it.filters("a.test/")["clientCertificate"], None]
 
-    ca["data"]["ca.crl"] = ca["data"]["tls.crt"]
-    it.apply(ca)
-    assert it.routes()["a.test/"] == "closed"
+
+def test_a_revocation_list_in_the_secret_is_enforced_or_closes_the_route(world):
+    authority = trustme.CA()
+    data = {"ca.crt": pem_of(authority).strip(), "ca.crl": crl_of(authority)}
+    it = world(WEB, annotated(auth_tls_secret="team-a/ca"), opaque_secret("ca", data))
+    in_a_file = filters_in_a_file(clientCertificate={"ca": "\n".join(data.values())})
+    assert in_a_file < set(it.config.routes[0].filters)
+    assert "X509 CRL" in str(it.filters("a.test/")["clientCertificate"])
+
+    it.apply(opaque_secret("ca", data | {"ca.crl": data["ca.crt"]}))
+    assert (it.routes(), it.reasons()) == (CLOSED, ["Closed", "InvalidSecret"])
 
 
 def test_headers_from_a_configmap_are_text_and_a_bad_one_only_warns(world):

@@ -1,1 +1,1 @@
-"""A cluster's objects as a configuration. Only `api` and `watch` do I/O."""
+"""A cluster's objects as a configuration. Only `api`, `watch` and `fetcher` do I/O."""

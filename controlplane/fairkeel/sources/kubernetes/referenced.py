@@ -44,9 +44,12 @@ class Referenced:
 
     def ca(self, reference: Reference) -> str:
         key, data = self._data("Secret", reference)
-        if "ca.crl" in data:
-            raise Unusable("InvalidSecret", f'{key} has a "ca.crl", which cannot be enforced')
-        return _text(key, data, "ca.crt")
+        if "ca.crl" not in data:
+            return _text(key, data, "ca.crt")
+        lists = _text(key, data, "ca.crl")
+        if "BEGIN X509 CRL" not in lists:
+            raise Unusable("InvalidSecret", f'{key} has no revocation list in PEM under "ca.crl"')
+        return f"{_text(key, data, 'ca.crt')}\n{lists}"
 
     def headers(
         self, reference: Reference, field: str, origin: str, notes: list[Note], *, is_text: bool

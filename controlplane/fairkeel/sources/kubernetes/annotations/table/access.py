@@ -197,8 +197,7 @@ ROWS = (
         reference,
         guards=True,
         support="differs",
-        how="it guards the host's other Ingresses only from the namespace of the oldest, and a "
-        "ca.crl in the Secret closes the route",
+        how="it guards the host's other Ingresses only from the namespace of the oldest",
     ),
     _certificate("verify-client", "verify", choice(_VERIFY)),
     _certificate("verify-depth", "depth", whole(0, 100)),
