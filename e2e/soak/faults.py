@@ -64,7 +64,7 @@ class Faults:
             await asyncio.sleep(seconds)
 
     async def cut_off(self, seconds, number):
-        """The one case in which docs/budgets.md lets a limit be passed: by this proxy's grant."""
+        """The one case in which docs/operations.md lets a limit be passed: by its grant."""
         site, index = self.site, number - 1
         with _frozen(site.relays[index].process):
             await settles(site.holders, 2)

@@ -13,7 +13,7 @@ local M = {}
 
 ---@param text string
 ---@return string component For a query's value.
-function M.escape_component(text)
+local function escape_component(text)
     return encode(text, "[^%w._~-]")
 end
 
@@ -30,7 +30,7 @@ local DERIVED = {
         return exchange:scheme()
     end,
     escaped_request_uri = function(exchange)
-        return M.escape_component(exchange:variable("request_uri"))
+        return escape_component(exchange:variable("request_uri"))
     end,
     best_http_host = function(exchange)
         return exchange:variable("fairkeel_host")
