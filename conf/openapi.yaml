@@ -623,12 +623,16 @@ components:
               type: array
               items:
                 type: object
-                required: [id, name, version, active]
+                required: [id, name, version, active, problems]
                 properties:
                   id: {type: string}
                   name: {type: string}
                   version: {description: Its workers' oldest; 0 if unknown., type: integer}
                   active: {type: integer}
+                  problems:
+                    description: As in its own /status.
+                    type: object
+                    additionalProperties: {type: string}
         backends:
           type: object
           additionalProperties:

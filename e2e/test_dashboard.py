@@ -111,9 +111,12 @@ async def test_it_shows_who_overloads_what_and_names_stay_text(lab):
 
 async def test_it_drains_reweights_and_clears_from_the_keyboard(lab):
     a, b = echoes = await lab.echoes("AB")
-    proxy = await lab.run(one_backend(echoes, algorithm="round_robin"), workers=1)
+    config, dns = one_backend(echoes, algorithm="round_robin"), await lab.dns()
+    config["backends"]["lost"] = backend(["nowhere.test:80"])
+    proxy = await lab.run(config, "--resolver", dns.address, workers=1)
     async with dashboard(proxy.control.address, [f"{REFUSED}: the server responded"]) as board:
         page, keyboard = board.page, board.page.keyboard
+        await board.says("trouble", await until(lambda: proxy.problem("dns")))
         requests = await proxy.hold(4, echoes)
         await board.button(f"Drain {a.address} of api").press("Enter")
         await keyboard.type("soon\n")

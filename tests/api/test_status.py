@@ -11,6 +11,7 @@ async def test_joins_the_reports_to_the_endpoints(redis, admin, call):
         one={"version": 2, "active": {A: 2}, "out": {"api": {A: "ejected"}, "web": {B: "ejected"}}},
         two={
             "version": 1,
+            "problems": {"dns": "none"},
             "active": {A: 1, first: 3, second: 4},
             "out": {"api": {second: "unhealthy"}},
             "resolved": {"api": {first: NAME, second: NAME}},
@@ -20,8 +21,8 @@ async def test_joins_the_reports_to_the_endpoints(redis, admin, call):
     _, status = await call(admin, "/v1/status")
 
     assert status["fleet"]["proxies"] == [
-        {"id": "one", "name": "one", "version": 2, "active": 2},
-        {"id": "two", "name": "two", "version": 1, "active": 8},
+        {"id": "one", "name": "one", "version": 2, "active": 2, "problems": {}},
+        {"id": "two", "name": "two", "version": 1, "active": 8, "problems": {"dns": "none"}},
     ]
     idle = {"weight": 1, "tracked": None, "active": 0, "proxies": {}, "out": []}
     ejected = {"proxy": "one", "address": A, "reason": "ejected"}

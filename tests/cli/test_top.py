@@ -82,7 +82,8 @@ async def test_a_level_is_in_trouble_only_while_it_refuses(redis, admin):
 
 async def test_what_cannot_serve_is_a_problem_and_does_not_hide_the_busiest(redis, new_admin):
     admin = await new_admin(**{f"empty-{n:02}": [] for n in range(30)}, off=[A], work=[B])
-    redis.report(p={"version": 1, "active": {B: 3}, "policies": policies(0)})
+    about = {"version": 1, "problems": {"dns": "no\x1b answer"}}
+    redis.report(p=about | {"active": {B: 3}, "policies": policies(0)}, q=about)
     reading = await reading_of(admin)
     reading.status["backends"]["off"]["endpoints"][A]["weight"] = 0
     reading.status["certificates"] = [
@@ -98,6 +99,7 @@ async def test_what_cannot_serve_is_a_problem_and_does_not_hide_the_busiest(redi
     problems = "\n".join(row.cells[0] for row in found["Problems"])
     for text in ("weight is 0: off", "05 +24 more", "-1.test has expired", "13.test", "too small"):
         assert text in problems
+    assert r"dns on proxy #1 #2: no\x1b answer" in problems
     assert "15.test" not in problems
 
 

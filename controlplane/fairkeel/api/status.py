@@ -89,7 +89,13 @@ def _certificates(config: Config) -> list[dict[str, object]]:
 
 def _fleet(fleet: Fleet) -> dict[str, object]:
     proxies = [
-        {"id": it.id, "name": it.name, "version": it.version, "active": sum(it.active.values())}
+        {
+            "id": it.id,
+            "name": it.name,
+            "version": it.version,
+            "active": sum(it.active.values()),
+            "problems": it.problems,
+        }
         for it in fleet.proxies
     ]
     return {"complete": fleet.complete, "proxies": proxies}

@@ -76,12 +76,19 @@ def _is_behind(proxy: Any, snapshot: Any) -> bool:
 
 
 def complaints(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The problems of the configuration and of the overrides, each with its colour."""
+    """The problems of the configuration, the overrides and the proxies, each with its colour."""
     for it in status["config"]["problems"]:
         problem = Problem(it["severity"], it["source"], it["line"], it["field"], it["message"])
         yield str(problem), _COLOURS[problem.severity]
     for name in status["overrides"]["damaged"]:
         yield f"warning: the override {shortened(name)} is damaged", "yellow"
+    found = defaultdict(list)
+    for number, proxy in enumerate(_proxies(status), 1):
+        for key, message in proxy.get("problems", {}).items():
+            found[key].append((f"#{number}", message))
+    for key, places in sorted(found.items()):
+        numbers, messages = zip(*places, strict=True)
+        yield printable(f"{key} on proxy {some(numbers)}: {messages[0]}"), "red"
 
 
 def describe_standby(standby: Any) -> str:

@@ -24,6 +24,7 @@ class Proxy:
     out: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     resolved: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     policies: object = None  # for `sum_policies`, which checks it
+    problems: Mapping[str, str] = field(default_factory=dict)  # as in its /status
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def _proxy(proxy_id: str, about: object) -> Proxy:
             out=_map(about.get("out"), lambda inner: _map(inner, _text)),
             resolved=_map(about.get("resolved"), lambda inner: _map(inner, _text)),
             policies=about.get("policies"),
+            problems=_map(about.get("problems"), _text),
         )
     except ValueError:
         return Proxy(proxy_id, name)

@@ -62,7 +62,7 @@ function Reporter.new(worker, holder)
     )
     self.exchange = Exchange.new(id, options.name, function()
         return worker.usher:status()
-    end)
+    end, worker.problems)
     self.listener = {
         key = "fairkeel:bell",
         hear = function()

@@ -13,6 +13,7 @@ local NEGLIGIBLE = 0.05
 ---@field private id string
 ---@field private name string
 ---@field private policies? fun(): table
+---@field private problems? fairkeel.Problems
 ---@field private concurrency table<string, number> By backend, smoothed.
 ---@field private smoothed_at? number
 ---@field private present_at number
@@ -26,12 +27,14 @@ Exchange.KEY = KEY
 ---@param id string
 ---@param name string
 ---@param policies? fun(): table Their status.
+---@param problems? fairkeel.Problems
 ---@return fairkeel.FleetExchange
-function Exchange.new(id, name, policies)
+function Exchange.new(id, name, policies, problems)
     return setmetatable({
         id = id,
         name = name,
         policies = policies,
+        problems = problems,
         concurrency = {},
         present_at = 0,
         said = {},
@@ -98,6 +101,7 @@ function Exchange:about(held, backends, now)
         out = out,
         resolved = resolved,
         policies = self.policies and self.policies(),
+        problems = self.problems and self.problems:all(),
     })
 end
 

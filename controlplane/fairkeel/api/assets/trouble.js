@@ -45,6 +45,13 @@ function* inFleet({ status, proxies, failures }) {
     yield bad("Redis", `Redis is down${cause}. ${effect}`);
   } else if (status.redis.error) yield bad("Redis", status.redis.error);
   else if (!proxies.length) yield bad("Proxies", "No proxy reports, so load is unknown.");
+  const problems = proxies.flatMap(({ name, problems }) =>
+    Object.entries(problems).map(([key, message]) => ({ name, key, message })),
+  );
+  for (const [key, found] of Map.groupBy(problems, (it) => it.key)) {
+    const names = found.map((it) => it.name);
+    yield bad("Proxies", [strong(key), ` on ${some(names, 1)}: ${found[0].message}`]);
+  }
   const behind = proxies.filter((it) => it.isBehind).map((it) => it.name);
   if (behind.length)
     yield warn("Proxies", `Behind snapshot ${status.snapshot.version}: ${some(behind)}`);
