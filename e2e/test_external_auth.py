@@ -109,10 +109,10 @@ async def test_the_service_hears_the_truth_and_its_verdict_holds(lab, auth):
     assert await outcome("/app", 401) == (401, [])
     assert await outcome("/app", 403) == (403, [])
     assert await outcome("/always", 401) == (401, REFRESHED)
-    assert await proxy.problem("externalAuth of /app") == ""
+    assert await proxy.problem("externalAuth /app") == ""
     for status in (302, 404, 503):
         assert await outcome("/app", status) == (500, [])
-        assert f"answered {status}" in await proxy.problem("externalAuth of /app")
+        assert f"answered {status}" in await proxy.problem("externalAuth /app")
     assert echo.seen == before
     assert await outcome("/app", 200) == (200, REFRESHED)
     assert await outcome("/app?status=404", 200) == (404, [])
@@ -195,11 +195,11 @@ async def test_signing_in_through_the_routes_own_host_in_every_protocol(lab, aut
 
     # No route of these hosts leads to the service.
     assert (await proxy.request(host="a.apps.test", headers=cookie)).status == 500
-    assert await proxy.problem("externalAuth of *.apps.test/")
+    assert await proxy.problem("externalAuth *.apps.test/")
     await settles(lambda: log.read_text().count('"a.apps.test"'), 9)
     assert (await proxy.request(host="a%b.apps.test", headers=cookie)).status == 400
     assert (await proxy.request(host="other.test", headers=cookie)).status == 503
-    assert "needs a route with a host" in await proxy.problem("externalAuth of /")
+    assert "needs a route with a host" in await proxy.problem("externalAuth /")
     assert set(dns.asked) == {"shop.test", "a.apps.test"}
 
 

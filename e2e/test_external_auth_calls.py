@@ -57,7 +57,7 @@ async def test_connections_are_reused_only_while_that_is_safe(lab):
     words = {path: why for path, (_, why) in BROKEN.items()}
     for path, why in (words | {"/down": "refused", "/nobody": "no such name"}).items():
         assert (await proxy.request(path)).status == 500
-        assert why in await proxy.problem(f"externalAuth of {path}")
+        assert why in await proxy.problem(f"externalAuth {path}")
     assert "secret" not in str(await proxy.status()) + proxy.process.output()
     await settles(lambda: proxy.counts([echo]), [0])
 

@@ -18,7 +18,6 @@ local view = require("fairkeel.edge.request").view
 local clock, request_key = platform.clock, platform.request_key
 local var, variable = ngx.var, platform.variable
 
-local CLOSED_SHOWN_FOR_S = 60
 local COLON = (":"):byte()
 local TOO_LARGE = 413
 
@@ -63,7 +62,7 @@ local function filter(worker, key, route, host, path, forward)
     if not chain then
         return nil
     elseif chain.fault then
-        worker.faults:set("route " .. route.host .. route.path, chain.fault, CLOSED_SHOWN_FOR_S)
+        worker.faults:note_fault("route " .. route.host .. route.path, chain.fault)
     end
     local charged = exchange and exchange.charged
     exchange = Exchange.new(worker, route, host, path, forward)

@@ -14,7 +14,6 @@ local clock, request_key, variable = platform.clock, platform.request_key, platf
 -- nginx allows ten internal redirects. Going round again takes two, as does reaching a named
 -- location at worst; the final error takes one, or three with a page.
 local MOST_ROUNDS, MOST_ROUNDS_ELSEWHERE, MOST_ROUNDS_WITH_PAGES = 4, 3, 2
-local FAULT_SHOWN_FOR_S = 60
 
 ---@class fairkeel.Exchange
 ---@field pass? fairkeel.Pass What it held before its answer was replaced, for the access log.
@@ -56,7 +55,7 @@ local function page_backend(worker, name)
     local backend = name and worker.catalog.backends[name]
     if backend and transport.is_grpc(backend) then
         local message = "it speaks gRPC, so it cannot serve errorPages; plain pages are sent"
-        worker.faults:set("backend " .. name, message, FAULT_SHOWN_FOR_S)
+        worker.faults:note_fault("backend " .. name, message)
     elseif backend and backend.picker and transport.can_reach(worker, backend.spec) then
         return backend
     end

@@ -170,7 +170,7 @@ end
 ---@param subject string
 ---@param message string
 function Exchange:complain(subject, message)
-    self.worker.faults:set(subject, message, 60)
+    self.worker.faults:note_fault(subject, message)
 end
 
 return Exchange

@@ -8,7 +8,6 @@ local _, ssl = pcall(require, "ngx.ssl")
 
 -- In each worker; one takes about 20 kB.
 local MOST_PARSED = 1000
-local FAULT_SHOWN_FOR_S = 60
 
 local M = {}
 
@@ -60,7 +59,7 @@ function M.certificate(worker)
     end
     if err then
         local message = ("the certificate for %s cannot be used: %s"):format(id, err)
-        worker.faults:set("certificate", message, FAULT_SHOWN_FOR_S)
+        worker.faults:note_fault("certificate", message)
     end
     if err or not ask(worker.catalog, name) then
         return ngx.exit(ngx.ERROR)

@@ -7,7 +7,6 @@ local decode = require("fairkeel.routing.path").decode
 local var, PROTOCOLS = ngx.var, Pools.PROTOCOLS
 
 local PLAIN = "http://fairkeel"
-local LACK_SHOWN_FOR_S = 60
 local NO_VARIABLE = "its backends get 503, as nginx.conf has no $%s; "
     .. "add the lines for HTTPS and gRPC from docs/extension.md"
 local UNDECLARED = "routes that set it get 503, as nginx.conf lacks it; see docs/extension.md"
@@ -65,7 +64,7 @@ end
 function M.can_reach(worker, spec, exchange)
     local subject, message = find_lack(worker.options, spec, exchange)
     if subject then
-        worker.faults:set(subject, message, LACK_SHOWN_FOR_S)
+        worker.faults:note_fault(subject, message)
     end
     return not subject
 end

@@ -12,7 +12,6 @@ local report = require("fairkeel.flow.report")
 local POLL_S = 0.001
 local POLLS_PER_TIMER = 10000
 local REPORT_EVERY_S = 0.1
-local FULL_SHOWN_FOR_S = 10
 
 ---@class fairkeel.Usher
 ---@field desk fairkeel.Desk
@@ -184,8 +183,7 @@ function Usher:publish()
     if self.desk.has_lost_mail then
         self.desk.has_lost_mail = false
         Ledger.raise_epoch(worker.options.dicts.workers)
-        local message = "the fairkeel_flow dict is full, so waiters may time out; raise --dict-size"
-        worker.problems:set("flow", message, FULL_SHOWN_FOR_S)
+        worker.problems:note_full("flow", "waiters may time out")
     end
     if arbiter then
         worker.problems:set("policy", worker.catalog.rules.problem)

@@ -23,7 +23,6 @@ local clock = platform.clock
 -- Bounds how long a change takes to reach every worker.
 local TICK_S = 0.025
 local BEAT_S = 0.25
-local FULL_SHOWN_FOR_S = 10
 
 ---Work that the leader does for all workers.
 ---@class fairkeel.Duty
@@ -123,15 +122,11 @@ function Worker:beat()
     end
     if ledger.refused > 0 then
         ledger.refused = 0
-        local message = "the fairkeel_counts dict is full, so workers count some endpoints "
-            .. "alone; raise --dict-size"
-        self.problems:set("counts", message, FULL_SHOWN_FOR_S)
+        self.problems:note_full("counts", "workers count some endpoints alone")
     end
     if self.state_is_full then
         self.state_is_full = false
-        local message = "the fairkeel_state dict is full, so ejection and fleet counts may lag; "
-            .. "raise --dict-size"
-        self.problems:set("state", message, FULL_SHOWN_FOR_S)
+        self.problems:note_full("state", "ejection and fleet counts may lag")
     end
     self.beat_at = clock() + BEAT_S
 end
@@ -186,9 +181,7 @@ function Worker:flush_metrics(is_urgent)
     end
     local is_done, is_full = self.meter:flush(self.catalog, clock(), is_urgent)
     if is_full then
-        local message = "the fairkeel_metrics dict is full, so some series are missing; "
-            .. "raise --dict-size"
-        self.problems:set("metrics", message, FULL_SHOWN_FOR_S)
+        self.problems:note_full("metrics", "some series are missing")
     end
     return is_done
 end

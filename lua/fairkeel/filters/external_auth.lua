@@ -62,7 +62,7 @@ end
 ---@param message? string Nothing in it is the client's.
 local function complain(auth, exchange, message)
     local route = exchange.route
-    local subject = "externalAuth of " .. route.host .. route.path
+    local subject = "externalAuth " .. route.host .. route.path
     exchange:complain(subject, auth.spec.url.origin .. ": " .. tostring(message))
 end
 

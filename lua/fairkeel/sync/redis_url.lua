@@ -1,3 +1,5 @@
+local decode = require("fairkeel.routing.path").decode
+
 local SCHEMES = {
     redis = { port = 6379 },
     rediss = { port = 6379, tls = true },
@@ -29,11 +31,7 @@ local function unescape(text)
     if not text or text == "" then
         return nil
     end
-    return (
-        text:gsub("%%(%x%x)", function(hex)
-            return string.char(tonumber(hex, 16))
-        end)
-    )
+    return decode(text)
 end
 
 ---@param text string
