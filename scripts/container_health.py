@@ -5,16 +5,16 @@ import os
 import sys
 from pathlib import Path
 
-from fairkeel.runtime.ports import parse_listen
+from fairkeel.runtime.ports import DEFAULT_ADMIN, DEFAULT_STATUS, parse_listen
 from fairkeel.runtime.probe import passes
 
 
 def main() -> None:
     # Only a command that runs a proxy takes the state folder.
     if Path(os.environ["FAIRKEEL_STATE_DIR"], "lock").exists():
-        address, path = os.environ.get("FAIRKEEL_STATUS") or "127.0.0.1:10254", "/readyz"
+        address, path = os.environ.get("FAIRKEEL_STATUS") or DEFAULT_STATUS, "/readyz"
     else:
-        address, path = os.environ.get("FAIRKEEL_ADMIN") or "127.0.0.1:9900", "/healthz"
+        address, path = os.environ.get("FAIRKEEL_ADMIN") or DEFAULT_ADMIN, "/healthz"
     if not asyncio.run(passes(parse_listen(address), path)):
         sys.exit(f"http://{address}{path} does not answer 200")
 

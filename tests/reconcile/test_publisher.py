@@ -3,7 +3,7 @@ import pytest
 from e2e.harness.waiting import until
 from fairkeel.model.snapshot import render
 from fairkeel.reconcile import publisher as publishing
-from fairkeel.store.connection import NewerFormat, StoreError
+from fairkeel.store.errors import NewerFormat, StoreError
 
 SNAPSHOT, CHANGES, LEASE = "fairkeel:snapshot", "fairkeel:changes", "fairkeel:publisher"
 

@@ -3,7 +3,8 @@ import pytest
 from e2e.harness.redis_server import ConfiguredRedis
 from fairkeel.runtime import shared_redis
 from fairkeel.runtime.failure import Failure
-from fairkeel.store.connection import AccessDenied, Connection, StoreError, Untrusted
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import AccessDenied, StoreError, Untrusted
 from fairkeel.store.url import parse_redis_url
 
 

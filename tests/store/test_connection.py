@@ -3,7 +3,8 @@ import asyncio
 import pytest
 
 from e2e.harness.redis_server import ConfiguredRedis
-from fairkeel.store.connection import AccessDenied, Connection, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import AccessDenied, StoreError
 from fairkeel.store.url import parse_redis_url
 
 

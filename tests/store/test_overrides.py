@@ -1,7 +1,7 @@
 import pytest
 
 from fairkeel.model.overrides import Key, Override
-from fairkeel.store.connection import NewerFormat
+from fairkeel.store.errors import NewerFormat
 from fairkeel.store.overrides import HASH_KEY, OverrideStore, StoredOverrides
 
 A, B = Key("weight", "api/127.0.0.1:9001"), Key("weight", "api/[::1]:9002")

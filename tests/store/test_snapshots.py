@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from fairkeel.store import snapshots
-from fairkeel.store.connection import NewerFormat
+from fairkeel.store.errors import NewerFormat
 from fairkeel.store.lease import Lease
 from fairkeel.store.snapshots import HASH_KEY, STREAM_KEY, Head, SnapshotStore, Stored
 

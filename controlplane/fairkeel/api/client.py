@@ -12,6 +12,7 @@ from fairkeel.model.address import Address
 from fairkeel.model.problem import printable
 
 TIMEOUT_S = 5.0
+DEFAULT_WAIT = "30s"
 _LONGEST_MESSAGE = 1000
 _CONSUMERS = "/v1/consumers"
 _EXPLAIN = "/v1/explain"  # a POST that changes nothing

@@ -8,7 +8,7 @@ from aiohttp import web
 from fairkeel.api.bodies import BadField, read_body
 from fairkeel.model.problem import quoted, shortened
 from fairkeel.model.question import BadRequest, describe_request
-from fairkeel.store.connection import StoreError
+from fairkeel.store.errors import StoreError
 from fairkeel.store.questions import Questions
 
 

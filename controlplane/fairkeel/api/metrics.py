@@ -22,7 +22,7 @@ from fairkeel.model.problem import Severity
 from fairkeel.model.weights import name_of
 from fairkeel.reconcile.desired import Desired
 from fairkeel.reconcile.plane import Plane
-from fairkeel.store.connection import StoreError
+from fairkeel.store.errors import StoreError
 from fairkeel.store.fleet import read_fleet
 
 _VERSION = version("fairkeel")

@@ -15,7 +15,7 @@ from fairkeel.api.guard import guard
 from fairkeel.api.metrics import get_metrics
 from fairkeel.api.status import get_status
 from fairkeel.reconcile.plane import Plane
-from fairkeel.store.connection import NewerFormat, StoreError
+from fairkeel.store.errors import NewerFormat, StoreError
 from fairkeel.store.questions import Questions
 
 

@@ -15,7 +15,7 @@ from fairkeel.model.flow.usage import sum_policies
 from fairkeel.model.overrides import Key
 from fairkeel.model.weights import KIND, Target, name_of
 from fairkeel.reconcile.plane import Plane
-from fairkeel.store.connection import StoreError
+from fairkeel.store.errors import StoreError
 from fairkeel.store.fleet import read_fleet
 
 # Status is wanted most when Redis hangs.

@@ -8,6 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from fairkeel.api.bodies import BadField, duration_s, read_body
+from fairkeel.api.client import DEFAULT_WAIT
 from fairkeel.api.targets import targets_to_clear, weights_to_set
 from fairkeel.model.overrides import Key, Override, merge
 from fairkeel.model.progress import Pending
@@ -15,8 +16,6 @@ from fairkeel.model.weights import KIND, Target, configured_weights
 from fairkeel.reconcile.plane import Plane
 from fairkeel.reconcile.rollout import Rollout, Superseded
 from fairkeel.reconcile.tracked import Changes
-
-DEFAULT_TIMEOUT = "30s"
 
 
 async def list_weights(plane: Plane, _: web.Request) -> web.Response:
@@ -76,7 +75,7 @@ async def _change(
 ) -> web.Response:
     if "timeout" in body and "wait" not in body:
         raise BadField("timeout", 'has no effect without "wait"')
-    timeout = body.get("timeout", DEFAULT_TIMEOUT)
+    timeout = body.get("timeout", DEFAULT_WAIT)
     timeout_s = duration_s("timeout", timeout, "100ms", "1d")
 
     revision, changes = await plane.tracked.change(decide)

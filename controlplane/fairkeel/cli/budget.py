@@ -6,7 +6,7 @@ from fairkeel.api.client import AdminClient
 from fairkeel.cli.answers import DURATION, Answer, ask, warn
 from fairkeel.cli.budget_run import run
 from fairkeel.cli.budget_view import print_budgets, settings_table
-from fairkeel.cli.status import client_flags
+from fairkeel.cli.client_flags import client_flags
 from fairkeel.cli.values import assignment, each_once
 from fairkeel.model.address import Address
 

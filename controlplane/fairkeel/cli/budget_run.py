@@ -9,9 +9,10 @@ from fairkeel.api.client import AdminClient
 from fairkeel.api.consumer_client import ConsumerClient
 from fairkeel.cli import flags, values
 from fairkeel.cli.answers import warn
-from fairkeel.cli.status import ADMIN_ADDRESS
+from fairkeel.cli.client_flags import ADMIN_ADDRESS
 from fairkeel.model.address import Address
 from fairkeel.model.problem import printable, shortened
+from fairkeel.runtime.ports import DEFAULT_ADMIN
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -61,7 +62,7 @@ from fairkeel.model.problem import printable, shortened
     "--admin",
     type=ADMIN_ADDRESS,
     multiple=True,
-    default=[flags.DEFAULT_ADMIN],
+    default=[DEFAULT_ADMIN],
     help="The admin API to ask. Repeat it for each standby.",
 )
 @flags.token_flag

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from fairkeel.api.client import AdminClient, AdminError
-from fairkeel.cli.status import client_flags
+from fairkeel.cli.client_flags import client_flags
 from fairkeel.model.address import Address
 from fairkeel.model.problem import printable
 

@@ -8,10 +8,8 @@ import click
 from fairkeel.cli import values
 from fairkeel.cli.values import Parsed
 from fairkeel.model.networks import parse_network
-from fairkeel.runtime.ports import parse_listen
+from fairkeel.runtime.ports import DEFAULT_ADMIN, DEFAULT_STATUS, parse_listen
 from fairkeel.runtime.settings import LogFormat
-
-DEFAULT_ADMIN = "127.0.0.1:9900"
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _LISTEN = Parsed("HOST:PORT", parse_listen)
@@ -57,7 +55,7 @@ listen_flag: _Flag = flag(
 status_flag: _Flag = flag(
     "--status",
     type=_LISTEN,
-    default="127.0.0.1:10254",
+    default=DEFAULT_STATUS,
     help="Where to serve /healthz, /readyz, /status and /metrics.",
 )
 workers_flag: _Flag = flag(

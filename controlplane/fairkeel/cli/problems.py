@@ -6,10 +6,10 @@ import click
 
 from fairkeel.model.problem import Problem
 
-_COLOURS = {"error": "red", "warning": "yellow"}
+COLOURS = {"error": "red", "warning": "yellow"}
 
 
 def print_problems(problems: Iterable[Problem]) -> None:
     """Print one line for each to standard error, in the form that editors can jump from."""
     for problem in problems:
-        click.secho(str(problem), fg=_COLOURS[problem.severity], err=True)
+        click.secho(str(problem), fg=COLOURS[problem.severity], err=True)

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 import click
 
-from fairkeel.model.problem import printable
+from fairkeel.model.problem import printable, some
 from fairkeel.sources.kubernetes.annotations import NGINX
 from fairkeel.sources.manifests.findings import FAILING, STATUSES, Finding, Judged, Review
 
@@ -54,7 +54,7 @@ def review_text(review: Review, *, is_verbose: bool) -> Iterator[str]:
         names = [f"{it.key.namespace}/{it.key.name}" for it, _ in cases]
         yield f"For {len(cases):,} Ingresses"
         yield from _finding(cases[0][1], f"in {names[0]}, ")
-        yield from (*_wrapped(f"In: {_some(names)}", 4), "")
+        yield from (*_wrapped(f"In: {some(names, _MOST_NAMES)}", 4), "")
 
     is_brief = not is_verbose and len(ingresses) > _MOST_LISTED
     for it in sorted(review.objects, key=lambda it: (-STATUSES.index(it.status), it.key)):
@@ -97,7 +97,11 @@ def _object(it: Judged, shared: Iterable[_Topic], is_brief: bool) -> Iterator[st
         return
     status = click.style(_HEADINGS.get(it.status, it.status), _COLOURS.get(it.status, "red"))
     heading = f"{printable(f'{it.source}:{it.line}: {it.key}')}: {status}"
-    yield f"{heading}; see above for {printable(_some(list(above)))}" if above else heading
+    yield (
+        f"{heading}; see above for {printable(some(list(above), _MOST_NAMES))}"
+        if above
+        else heading
+    )
     told = Counter(_topic(finding) for _, finding in own)
     for line, finding in own:
         if repeats := told.pop(_topic(finding), 0):
@@ -145,11 +149,6 @@ def _counts(review: Review) -> dict[str, int]:
 def _count(count: int, noun: str) -> str:
     plural = re.sub("y$", "ie", noun) + ("es" if noun.endswith("s") else "s")
     return f"{count:,} {noun if count == 1 else plural}"
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _short(field: str) -> str:

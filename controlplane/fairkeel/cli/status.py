@@ -1,32 +1,12 @@
-"""`fairkeel status`, and the flags of every client of the admin API."""
+"""`fairkeel status`."""
 
 import json
-from collections.abc import Callable
-from typing import Any
 
 import click
 
 from fairkeel.api.client import AdminClient, AdminError
-from fairkeel.cli import flags
-from fairkeel.cli.values import Parsed
+from fairkeel.cli.client_flags import client_flags
 from fairkeel.model.address import Address
-from fairkeel.runtime.ports import parse_host_port, reachable
-
-ADMIN_ADDRESS = Parsed("HOST:PORT", lambda text: reachable(parse_host_port(text)))
-
-
-def client_flags(command: Callable[..., Any]) -> Callable[..., Any]:
-    admin = flags.flag(
-        "--admin",
-        type=ADMIN_ADDRESS,
-        default=flags.DEFAULT_ADMIN,
-        help="The admin API to ask.",
-    )
-    as_json = click.option(
-        "--json", "as_json", is_flag=True, help="Print the admin API's own answer."
-    )
-    decorated: Callable[..., Any] = admin(flags.token_flag(as_json(command)))
-    return decorated
 
 
 @click.command()

@@ -9,9 +9,9 @@ import click
 
 from fairkeel.cli.columns import aligned, time_left
 from fairkeel.cli.policy_view import print_policy
+from fairkeel.cli.problems import COLOURS
 from fairkeel.model.problem import Problem, printable, shortened
 
-_COLOURS = {"error": "red", "warning": "yellow"}
 # So many proxies are named on one line; --json has them all.
 _MOST_LISTED = 6
 
@@ -79,7 +79,7 @@ def complaints(status: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """The problems of the configuration, the overrides and the proxies, each with its colour."""
     for it in status["config"]["problems"]:
         problem = Problem(it["severity"], it["source"], it["line"], it["field"], it["message"])
-        yield str(problem), _COLOURS[problem.severity]
+        yield str(problem), COLOURS[problem.severity]
     for name in status["overrides"]["damaged"]:
         yield f"warning: the override {shortened(name)} is damaged", "yellow"
     found = defaultdict(list)

@@ -15,7 +15,7 @@ from rich.console import Console
 
 from fairkeel.api.client import AdminClient
 from fairkeel.cli import flags, values
-from fairkeel.cli.status import client_flags
+from fairkeel.cli.client_flags import client_flags
 from fairkeel.cli.top_screen import Controls, Screen
 from fairkeel.cli.top_tables import tables
 from fairkeel.cli.top_view import ASCII_BLOCKS, BLOCKS, body, heading

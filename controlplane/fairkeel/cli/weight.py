@@ -6,16 +6,14 @@ from typing import Any
 
 import click
 
-from fairkeel.api.client import AdminClient
+from fairkeel.api.client import DEFAULT_WAIT, AdminClient
 from fairkeel.cli.answers import DURATION, Answer, ask, expiry, warn
+from fairkeel.cli.client_flags import client_flags
 from fairkeel.cli.columns import aligned
-from fairkeel.cli.status import client_flags
 from fairkeel.cli.values import Parsed
 from fairkeel.model.address import Address
 from fairkeel.model.problem import quoted
 from fairkeel.model.units import parse_duration
-
-DEFAULT_TIMEOUT = "30s"
 
 _OUTCOMES = {
     "stored": "Stored.",
@@ -40,7 +38,7 @@ def _parse_target(text: str) -> dict[str, str]:
 
 
 _timeout_flag = click.option(
-    "--timeout", type=DURATION, show_default=DEFAULT_TIMEOUT, help="How long --wait may take."
+    "--timeout", type=DURATION, show_default=DEFAULT_WAIT, help="How long --wait may take."
 )
 
 
@@ -104,7 +102,7 @@ def clear_weights(admin: Address, token: str | None, as_json: bool, **fields: An
 
 def _change(send: Callable[[object, float], Answer], fields: Answer, as_json: bool) -> None:
     if fields["wait"]:
-        fields["timeout"] = fields["timeout"] or DEFAULT_TIMEOUT
+        fields["timeout"] = fields["timeout"] or DEFAULT_WAIT
     elif fields["timeout"]:
         raise click.UsageError("--timeout has no effect without --wait")
     body = {name: value for name, value in fields.items() if value}

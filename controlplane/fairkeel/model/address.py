@@ -13,7 +13,7 @@ _LABEL = re.compile(r"(?!-)[a-z0-9_-]{1,63}(?<!-)")
 _NUMERIC_LABEL = re.compile(r"[0-9]+|0x[0-9a-f]*")
 _PORT = re.compile(r"[0-9]{1,5}")
 _LONGEST_NAME = 253
-_EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def parse_address(text: str, port: int | None = None) -> Address:
     if "://" in text:
         raise ValueError(f"{quoted(text)} is a URL; write only HOST:PORT, with no scheme or path")
     if text.startswith("unix:/"):
-        raise ValueError("this version does not support Unix sockets; write HOST:PORT")
+        raise ValueError("Unix sockets are not supported; write HOST:PORT")
     if "/" in text:
         raise ValueError(f"{quoted(text)} has a slash; write only HOST:PORT, with no path")
 
@@ -48,10 +48,10 @@ def parse_address(text: str, port: int | None = None) -> Address:
     if not host_text:
         raise ValueError(f'{quoted(text)} has no host; write it like "127.0.0.1:{port}"')
     host, is_name = parse_host(host_text)
-    if host in _EVERY_INTERFACE:
+    if host in LOOPBACK_OF:
         raise ValueError(
             f"{host} is an address to listen on, not one to connect to; "
-            f'for this machine write "{_EVERY_INTERFACE[host]}:{port}"'
+            f'for this machine write "{LOOPBACK_OF[host]}:{port}"'
         )
     return Address(host, port, is_name)
 

@@ -3,14 +3,13 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+
+from fairkeel.model.decoding import read_count, read_map
 
 # By this age of the reports' hash, every running proxy has had its chance to write to it.
 COMPLETE_AFTER_MS = 2500
-
-_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -60,13 +59,13 @@ def _proxy(proxy_id: str, about: object) -> Proxy:
         return Proxy(
             id=proxy_id,
             name=name,
-            version=_count(about.get("version", 0)),
-            active=_map(about.get("active"), _count),
-            draining=_map(about.get("draining"), lambda inner: _map(inner, _count)),
-            out=_map(about.get("out"), lambda inner: _map(inner, _text)),
-            resolved=_map(about.get("resolved"), lambda inner: _map(inner, _text)),
+            version=read_count(about.get("version", 0)),
+            active=read_map(about.get("active"), read_count),
+            draining=read_map(about.get("draining"), lambda inner: read_map(inner, read_count)),
+            out=read_map(about.get("out"), lambda inner: read_map(inner, _text)),
+            resolved=read_map(about.get("resolved"), lambda inner: read_map(inner, _text)),
             policies=about.get("policies"),
-            problems=_map(about.get("problems"), _text),
+            problems=read_map(about.get("problems"), _text),
         )
     except ValueError:
         return Proxy(proxy_id, name)
@@ -82,20 +81,6 @@ def _load(text: str | None) -> object:
 def _time(value: object) -> float:
     """What is not a time has not come yet."""
     return value if isinstance(value, int | float) and 0 <= value < 2**53 else math.inf
-
-
-def _map(value: object, read: Callable[[object], _Value]) -> dict[str, _Value]:
-    if value is None or value == []:  # Lua has one empty table for both kinds.
-        return {}
-    if not isinstance(value, dict):
-        raise ValueError("not a map")
-    return {key: read(each) for key, each in value.items()}
-
-
-def _count(value: object) -> int:
-    if type(value) is not int or not 0 <= value < 2**53:
-        raise ValueError("not a count")
-    return value
 
 
 def _text(value: object) -> str:

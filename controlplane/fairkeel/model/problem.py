@@ -1,6 +1,7 @@
 """Something wrong with a configuration, and where its author can find it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,3 +47,8 @@ def shortened(text: str) -> str:
 
 def quoted(text: str) -> str:
     return f'"{shortened(text)}"'
+
+
+def some(names: Sequence[str], most: int) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")

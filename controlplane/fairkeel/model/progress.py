@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairkeel.model.fleet import Fleet, Proxy
-from fairkeel.model.problem import shortened
+from fairkeel.model.problem import shortened, some
 from fairkeel.model.weights import Target
 
 _MOST_NAMED = 5
@@ -59,7 +59,4 @@ def _open(proxy: Proxy, target: Target, is_removed: bool) -> int:
 
 
 def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(map(shortened, names[:_MOST_NAMED])) + (
-        f" and {rest} more" if rest > 0 else ""
-    )
+    return some([shortened(it) for it in names], _MOST_NAMED)

@@ -14,7 +14,8 @@ from fairkeel.model.config import Config
 from fairkeel.model.flow.in_use import limits_of
 from fairkeel.reconcile.publisher import Publisher
 from fairkeel.reconcile.terms import terms_of
-from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import StoreError
 from fairkeel.store.figures import write_figures
 from fairkeel.store.grants import GrantStore, Mark, Reading, changes_to
 from fairkeel.store.reports import Reports

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from fairkeel.model.config import Config
 from fairkeel.model.snapshot import digest_of, render
 from fairkeel.reconcile.desired import Desired
-from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import StoreError
 from fairkeel.store.planes import Note, exchange_notes
 
 NOTE_EVERY_S = 1.0

@@ -12,7 +12,8 @@ from fairkeel.model.snapshot import FORMAT, Renderer, Snapshot
 from fairkeel.reconcile import plan
 from fairkeel.reconcile.desired import Desired
 from fairkeel.reconcile.tracked import Tracked
-from fairkeel.store.connection import Connection, NewerFormat, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import NewerFormat, StoreError
 from fairkeel.store.lease import Lease
 from fairkeel.store.snapshots import Head, SnapshotStore, Stored
 

@@ -8,7 +8,8 @@ from fairkeel.model.progress import Pending, pending
 from fairkeel.model.weights import Target, configured_weights
 from fairkeel.reconcile.desired import Desired
 from fairkeel.reconcile.tracked import Changes, Tracked
-from fairkeel.store.connection import Connection, NewerFormat, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import NewerFormat, StoreError
 from fairkeel.store.fleet import read_fleet
 from fairkeel.store.snapshots import SnapshotStore
 

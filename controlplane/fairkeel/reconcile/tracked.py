@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 
 from fairkeel.model.overrides import Key, Override
 from fairkeel.model.problem import quoted
-from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import StoreError
 from fairkeel.store.overrides import OverrideStore, StoredOverrides
 
 Changes = Mapping[Key, Override | None]

@@ -17,7 +17,8 @@ from fairkeel.runtime.shared_redis import CHECK_LOGIN, require_redis
 from fairkeel.runtime.signals import Signals
 from fairkeel.runtime.tasks import Job, alongside
 from fairkeel.sources.file import Loaded
-from fairkeel.store.connection import AccessDenied, Connection, NewerFormat, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import AccessDenied, NewerFormat, StoreError
 from fairkeel.store.url import RedisUrl
 
 log = logging.getLogger(__name__)

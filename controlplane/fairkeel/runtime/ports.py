@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from ipaddress import ip_address
 
-from fairkeel.model.address import Address, parse_host, split_port
+from fairkeel.model.address import LOOPBACK_OF, Address, parse_host, split_port
 from fairkeel.model.problem import quoted
 from fairkeel.runtime.failure import Failure
 
-_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+DEFAULT_STATUS, DEFAULT_ADMIN = "127.0.0.1:10254", "127.0.0.1:9900"
 
 _ADVICE = {
     errno.EADDRINUSE: "it is already in use; stop what listens there, or choose another port",
@@ -48,7 +48,7 @@ def is_loopback(address: Address) -> bool:
 
 def reachable(address: Address) -> Address:
     """Where to connect, from this host, to something that listens on `address`."""
-    return Address(_LOOPBACK_OF.get(address.host, address.host), address.port, address.is_name)
+    return Address(LOOPBACK_OF.get(address.host, address.host), address.port, address.is_name)
 
 
 def listen_on(address: Address, flag: str) -> socket.socket:

@@ -11,7 +11,8 @@ from fairkeel.runtime.child import Child, find_program, spawn
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.state import REDIS_SOCKET, StateFolder, writing_to
 from fairkeel.runtime.tasks import alongside
-from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import StoreError
 from fairkeel.store.url import RedisUrl
 
 START_PATIENCE_S = 60.0

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from fairkeel.runtime.failure import Failure
 from fairkeel.runtime.state import REDIS_CA, StateFolder
-from fairkeel.store.connection import AccessDenied, Connection, StoreError, Untrusted
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import AccessDenied, StoreError, Untrusted
 from fairkeel.store.url import Place, RedisUrl
 
 # Enough for a Redis that is being started at the same moment.

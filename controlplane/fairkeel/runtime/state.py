@@ -4,7 +4,7 @@
     redis/               the private Redis's files
     proxy/               0700: nginx.conf, nginx.pid, options.json, *.pem, lua
     proxy/work/          0711: nginx's working folder: redis.sock, *.pem, access.log, stopping
-    proxy/work/saved/    the workers' own: snapshot.json
+    proxy/work/saved/    the workers' own: snapshot.json, snapshot.json.grant
 
 Under root, workers run as another user, who may be unable to walk down to the state folder. They
 inherit work/ as their working folder and use relative paths; proxy/ keeps everyone else out.

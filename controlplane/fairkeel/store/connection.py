@@ -3,12 +3,9 @@
 import asyncio
 from typing import Any
 
-from fairkeel.store.errors import AccessDenied, NewerFormat, StoreError, Untrusted
 from fairkeel.store.sentinels import Master
 from fairkeel.store.server import Server, deadline
 from fairkeel.store.url import Place, RedisUrl
-
-__all__ = ["TIMEOUT_S", "AccessDenied", "Connection", "NewerFormat", "StoreError", "Untrusted"]
 
 TIMEOUT_S = 2.0
 # Further calls wait their turn. The client would fail them, the lease's renewal among them.

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import chain
 
 from fairkeel.model.overrides import KINDS, Key, Override
-from fairkeel.store.connection import Connection, NewerFormat
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import NewerFormat
 
 HASH_KEY = "fairkeel:overrides"
 FORMAT = 1

@@ -7,7 +7,8 @@ import secrets
 import time
 from collections.abc import Mapping
 
-from fairkeel.store.connection import Connection, StoreError
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import StoreError
 
 KEY = "fairkeel:questions"
 ANSWER_PREFIX = "fairkeel:answer:"

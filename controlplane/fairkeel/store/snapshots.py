@@ -7,7 +7,8 @@ from itertools import chain
 
 from fairkeel.model.snapshot import FORMAT
 from fairkeel.store import lease
-from fairkeel.store.connection import Connection, NewerFormat
+from fairkeel.store.connection import Connection
+from fairkeel.store.errors import NewerFormat
 
 HASH_KEY = "fairkeel:snapshot"
 STREAM_KEY = "fairkeel:changes"

@@ -19,6 +19,7 @@ from fairkeel.allocation.messages import (
 )
 from fairkeel.allocation.terms import Claim
 from fairkeel.model.amounts import as_number, parse_positive
+from fairkeel.model.decoding import read_count, read_map, read_object
 from fairkeel.model.encoding import Object, encode, without_nulls
 
 # Lua's cjson writes 14 digits.
@@ -39,7 +40,7 @@ def _decoder(read: Callable[[Any], _Value]) -> Callable[[str], _Value | None]:
     @wraps(read)
     def decode(text: str) -> _Value | None:
         try:
-            return read(_object(json.loads(text)))
+            return read(read_object(json.loads(text)))
         except (ValueError, KeyError, RecursionError):
             return None
 
@@ -50,8 +51,8 @@ def _decoder(read: Callable[[Any], _Value]) -> Callable[[str], _Value | None]:
 def decode_report(fields: Any) -> Report:
     return Report(
         epoch=_count(fields["epoch"]),
-        policies=_map(fields.get("policies"), _policy_report),
-        backends=_map(fields.get("backends"), _backend_report),
+        policies=read_map(fields.get("policies"), _policy_report),
+        backends=read_map(fields.get("backends"), _backend_report),
     )
 
 
@@ -59,8 +60,8 @@ def decode_report(fields: Any) -> Report:
 def decode_grant(fields: Any) -> Grant:
     return Grant(
         epoch=_count(fields["epoch"]),
-        policies=_map(fields.get("policies"), _policy_grant),
-        backends=_map(fields.get("backends"), _count),
+        policies=read_map(fields.get("policies"), _policy_grant),
+        backends=read_map(fields.get("backends"), _count),
     )
 
 
@@ -70,7 +71,7 @@ def decode_statement(fields: Any) -> Statement:
     if not isinstance(name, str) or type(priority) is not int or abs(priority) > MOST_COUNT:
         raise ValueError("not a consumer")
     claim = Claim(
-        costs=_map(fields["uses"], parse_positive),
+        costs=read_map(fields["uses"], parse_positive),
         share=parse_positive(fields["share"]),
         minimum=_count(fields["min"]),
         maximum=_optional_count(fields.get("max")),
@@ -82,7 +83,7 @@ def decode_statement(fields: Any) -> Statement:
 
 @_decoder
 def decode_consumer_grant(fields: Any) -> ConsumerGrant:
-    costs = _map(fields["uses"], parse_positive)
+    costs = read_map(fields["uses"], parse_positive)
     return ConsumerGrant(_count(fields["epoch"]), _count(fields["units"]), costs)
 
 
@@ -119,21 +120,21 @@ def _levels(levels: Mapping[str, LevelGrant]) -> Object:
 
 
 def _policy_report(value: object) -> PolicyReport:
-    fields = _object(value)
+    fields = read_object(value)
     return PolicyReport(
         use=_count(fields.get("use", 0)),
         capacity=_optional_count(fields.get("capacity")),
-        levels=_map(fields.get("levels"), _level_report),
+        levels=read_map(fields.get("levels"), _level_report),
     )
 
 
 def _level_report(value: object) -> LevelReport:
-    fields = _object(value)
+    fields = read_object(value)
     return LevelReport(
         held=_count(fields.get("held", 0)),
         use=_optional_count(fields.get("use")),
         width=max(_count(fields.get("width", 1)), 1),
-        want=_map(fields.get("want"), _want),
+        want=read_map(fields.get("want"), _want),
     )
 
 
@@ -145,37 +146,23 @@ def _want(value: object) -> Want:
 
 
 def _backend_report(value: object) -> BackendReport:
-    fields = _object(value)
+    fields = read_object(value)
     return BackendReport(_count(fields["use"]), _count(fields["running"]))
 
 
 def _policy_grant(value: object) -> PolicyGrant:
-    fields = _object(value)
-    return PolicyGrant(_count(fields["seats"]), _map(fields.get("levels"), _level_grant))
+    fields = read_object(value)
+    return PolicyGrant(_count(fields["seats"]), read_map(fields.get("levels"), _level_grant))
 
 
 def _level_grant(value: object) -> LevelGrant:
-    fields = _object(value)
+    fields = read_object(value)
     most = _optional_count(fields.get("most"))
     return LevelGrant(_count(fields["nominal"]), _count(fields["reserved"]), most)
 
 
-def _object(value: object) -> dict[str, Any]:
-    if value is None or value == []:  # Lua has one empty table for both kinds.
-        return {}
-    if not isinstance(value, dict):
-        raise ValueError("not an object")
-    return value
-
-
-def _map(value: object, read: Callable[[object], _Value]) -> dict[str, _Value]:
-    return {name: read(each) for name, each in _object(value).items()}
-
-
 def _count(value: object) -> int:
-    if type(value) is not int or not 0 <= value <= MOST_COUNT:
-        raise ValueError("not a count")
-    return value
+    return read_count(value, MOST_COUNT)
 
 
 def _optional_count(value: object) -> int | None:
