@@ -21,6 +21,11 @@ async def lab(tmp_path):
     await lab.close()
 
 
+@pytest.fixture
+async def echo(lab):
+    return await lab.echo("A")
+
+
 @pytest.fixture(scope="module")
 def shared_cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")

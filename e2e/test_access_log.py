@@ -5,10 +5,10 @@ import json
 import re
 
 from e2e.harness.admission import finish, shows
+from e2e.harness.configs import ONE_SEAT, site
 from e2e.harness.control import backend
 from e2e.harness.ports import free_address
 from e2e.harness.waiting import until
-from e2e.test_metrics import ONE_SEAT, site
 
 INGRESS_NGINX = re.compile(
     r'127\.0\.0\.1 - - \[[^]]+\] "GET (\S+) HTTP/1\.1" (\d+) \d+ "-" "[^"]+" \d+ [\d.]+ '

@@ -15,11 +15,10 @@ from e2e.harness.admission import (
     shows,
 )
 from e2e.harness.control import backend
+from e2e.harness.extension import documented_edits, start
+from e2e.harness.mix import Mix
 from e2e.harness.ports import free_address
 from e2e.harness.waiting import settles, until
-from e2e.test_extension import start
-from e2e.test_random_mix import Mix
-from e2e.test_tls_extension import documented_edits
 
 TWO_SEATS = {"seatsPerEndpoint": 2, **one_level()}
 

@@ -8,21 +8,13 @@ from aiohttp import web
 
 from e2e.harness.admission import finish, holds, one_level, shows
 from e2e.harness.client import tally
+from e2e.harness.configs import routed
 from e2e.harness.control import backend
 from e2e.harness.ports import free_port
 from e2e.harness.sessions import Session, sessions_on
 from e2e.harness.waiting import settles
 
 NO_EJECTION = {"outlierEjection": {"enabled": False}}
-
-
-def routed(backends, **routes):
-    """Each route is under its name, and goes to "api" unless it says otherwise."""
-    return {
-        "version": 1,
-        "routes": [{"path": f"/{name}", "backend": "api"} | it for name, it in routes.items()],
-        "backends": backends,
-    }
 
 
 async def test_sessions_hold_across_a_fleet_and_new_ones_favour_a_new_endpoint(lab):

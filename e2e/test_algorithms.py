@@ -8,9 +8,9 @@ import pytest
 
 from e2e.harness.client import tally
 from e2e.harness.control import backend, one_backend
+from e2e.harness.extension import WITHOUT_RESPONSE, start
 from e2e.harness.ports import free_address
 from e2e.harness.waiting import settles, until
-from e2e.test_extension import WITHOUT_RESPONSE, start
 from fairkeel.model.config import Algorithm
 
 ONE_WORKER = {"worker_processes 4;": "worker_processes 1;"}

@@ -1,6 +1,7 @@
 """A route's limit on bodies, and its buffering."""
 
 from e2e.harness.admission import Watch, one_level, shows
+from e2e.harness.configs import STREAMED, routes
 from e2e.harness.control import backend
 from e2e.harness.http2 import Http2
 from e2e.harness.tls import run_tls
@@ -8,11 +9,6 @@ from e2e.harness.uploads import upload
 from e2e.harness.waiting import settles, until
 
 FLAG = 4096
-STREAMED = {"buffering": {"request": False}}
-
-
-def routes(**fields):
-    return [{"path": f"/{name}", "backend": "api"} | it for name, it in fields.items()]
 
 
 async def test_each_route_holds_bodies_to_its_own_limit_however_they_are_sent(lab):

@@ -24,11 +24,6 @@ from e2e.harness.waiting import settles, until
 WAN = {"wan": {"limit": 100}}
 
 
-@pytest.fixture
-async def echo(lab):
-    return await lab.echo("A")
-
-
 async def turn_over(echo, **expected):
     """Ends held requests, a few at a time, until their successors make up this mix."""
 

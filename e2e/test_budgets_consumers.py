@@ -13,11 +13,6 @@ JOB = ("--uses", "wan=40", "--name", "backup", "--", "sh", "-c", "echo started; 
 
 
 @pytest.fixture
-async def echo(lab):
-    return await lab.echo("A")
-
-
-@pytest.fixture
 async def fleet(lab, echo):
     return await Fleet(lab).start(
         patiently(echo, {"wan": {"limit": 100}}, api={"uses": {"wan": 10}})

@@ -20,11 +20,6 @@ GRANTS = "fairkeel:grants:1"
 
 
 @pytest.fixture
-async def echo(lab):
-    return await lab.echo("A")
-
-
-@pytest.fixture
 async def fleet(lab, echo):
     """Its budget has room for 6 requests, and its policy for 10."""
     config = sharing(

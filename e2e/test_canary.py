@@ -1,10 +1,10 @@
 """Which requests a canary gets."""
 
 from e2e.harness.admission import finish, levels_of, one_level, shows
+from e2e.harness.configs import routed
 from e2e.harness.control import backend
 from e2e.harness.sessions import sessions_on
 from e2e.harness.waiting import settles
-from e2e.test_affinity import routed
 
 RULES = {"header": "X-Canary", "cookie": "beta"}
 

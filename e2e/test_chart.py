@@ -11,10 +11,11 @@ import pytest
 from e2e.harness import manifests
 from e2e.harness.chart import CHART, HelmError, Release, environment, helm, render, secret_value
 from e2e.harness.cluster import ApiError, Cluster
+from e2e.harness.control import Admin
 from e2e.harness.pods import PodNetwork
 from e2e.harness.ports import free_address
 from e2e.harness.process import FAIRKEEL
-from e2e.harness.stage import Admin, Stage, serves
+from e2e.harness.stage import Stage, serves
 from e2e.harness.waiting import settles, until
 
 MONITORING = [{"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}]

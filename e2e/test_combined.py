@@ -4,11 +4,10 @@ import trustme
 
 from e2e.harness.admission import Watch, finish, is_at_rest, one_level, shows
 from e2e.harness.auth import AuthService, session
+from e2e.harness.configs import pages, routes, told
 from e2e.harness.control import backend
 from e2e.harness.identities import pem_of
 from e2e.harness.waiting import until
-from e2e.test_bodies import routes
-from e2e.test_error_pages import pages, told
 
 USER = "x-auth-request-user"
 

@@ -15,11 +15,6 @@ from e2e.harness.process import survivors
 from e2e.harness.waiting import settles, until
 
 
-@pytest.fixture
-async def echo(lab):
-    return await lab.echo("A")
-
-
 async def refuses(proxy):
     try:
         await proxy.request()

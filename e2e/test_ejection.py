@@ -6,9 +6,9 @@ import pytest
 
 from e2e.harness.client import tally
 from e2e.harness.control import backend, one_backend
+from e2e.harness.extension import WITHOUT_RESPONSE, start
 from e2e.harness.ports import free_port
 from e2e.harness.waiting import settles, until
-from e2e.test_extension import WITHOUT_RESPONSE, start
 
 SOON = {"baseTime": "100ms", "maxTime": "400ms"}
 FOR_GOOD = {"baseTime": "1h"}

@@ -5,25 +5,15 @@ import asyncio
 from aiohttp import web
 
 from e2e.harness.admission import Watch, is_at_rest, one_level, shows
+from e2e.harness.configs import STATUSES, STREAMED, pages, routes, told
 from e2e.harness.control import backend
 from e2e.harness.http2 import Http2
 from e2e.harness.ports import free_address
 from e2e.harness.tls import run_tls
 from e2e.harness.uploads import upload
 from e2e.harness.waiting import settles, until
-from e2e.test_bodies import STREAMED, routes
 
-STATUSES = [401, 403, 408, 413, 429, 502, 503, 504]
 LOCKED = {"basicAuth": {"users": ["ann:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="], "realm": "Shop"}}
-
-
-def pages(name="pages", **fields):
-    return {"errorPages": {"statuses": STATUSES, "backend": name} | fields}
-
-
-def told(reply):
-    """The status that the backend with the pages was told, if it answered."""
-    return reply.name == "P" and int(reply.echo["headers"]["x-code"])
 
 
 class Site:

@@ -1,51 +1,12 @@
 """The Lua library in a hand-written nginx.conf: the one that the docs show."""
 
 import asyncio
-import re
-import shutil
-from pathlib import Path
 
 import pytest
 
 from e2e.harness.control import backend, one_backend
-from e2e.harness.proxy import Proxy
+from e2e.harness.extension import own_nginx, start
 from e2e.harness.waiting import settles, until
-
-ROOT = Path(__file__).parent.parent
-(DOCUMENTED,) = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/extension.md").read_text(), re.S)
-NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
-WITHOUT_RESPONSE = {'header_filter_by_lua_block { require("fairkeel").response() }': ""}
-
-
-def own_nginx(lab, redis_url, edits=()):
-    proxy, folder = lab.keep(Proxy()), lab.subfolder("nginx")
-    folder.chmod(0o777)
-    (folder / "modules").symlink_to("/usr/lib/nginx/modules")
-    kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
-    local_files = "".join(f"{kind}_temp_path temp;" for kind in kinds) + "access_log off;"
-    conf = "include /etc/nginx/modules-enabled/*.conf; daemon off; pid pid;\n" + DOCUMENTED
-    for old, new in {
-        "/opt/fairkeel": str(ROOT),
-        "/var/lib/fairkeel/": "",
-        "redis://127.0.0.1:6379": redis_url,
-        "127.0.0.1:8080": proxy.address,
-        "127.0.0.1:10254": proxy.status_address,
-        "http {": "http {" + local_files,
-        **dict(edits),
-    }.items():
-        assert old in conf
-        conf = conf.replace(old, new)
-    (folder / "nginx.conf").write_text(conf)
-    argv = [NGINX, "-p", "./", "-c", "nginx.conf", "-e", "stderr"]
-    proxy.process = lab.process(argv, cwd=folder)
-    return proxy
-
-
-async def start(lab, config, edits=()):
-    redis = await lab.redis()
-    proxy = own_nginx(lab, redis.url, edits)
-    proxy.control = lab.control(config, redis.url)
-    return await proxy.up()
 
 
 async def test_the_documented_lines_balance_and_follow_changes(lab):

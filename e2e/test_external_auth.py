@@ -10,29 +10,18 @@ import pytest
 
 from e2e.harness.admission import by_path, finish, is_at_rest, level, levels_of, shows
 from e2e.harness.auth import REFRESHED, AuthService, session
+from e2e.harness.configs import USER, guarded
 from e2e.harness.control import backend
+from e2e.harness.extension import start
 from e2e.harness.http2 import Http2
 from e2e.harness.rpc import RpcBackend, RpcClient
 from e2e.harness.tls import issue, run_tls
 from e2e.harness.waiting import settles, until
-from e2e.test_extension import start
-
-USER = "X-Auth-Request-User"
 
 
 @pytest.fixture
 async def auth(lab):
     return lab.keep(await AuthService().start())
-
-
-def guarded(echo, auth, **fields):
-    """A route for each of `fields`, under that name."""
-    usual = {"url": auth.url, "responseHeaders": [USER]}
-    routes = [
-        {"path": f"/{name}", "backend": "api", "externalAuth": usual | field}
-        for name, field in fields.items()
-    ]
-    return {"version": 1, "routes": routes, "backends": {"api": backend([echo])}}
 
 
 def repeated(target, *lines):

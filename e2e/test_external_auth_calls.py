@@ -3,9 +3,9 @@
 import asyncio
 
 from e2e.harness.auth import AuthService, ScriptedService, session
+from e2e.harness.configs import guarded
 from e2e.harness.ports import free_address
 from e2e.harness.waiting import settles
-from e2e.test_external_auth import guarded
 
 OK = b"HTTP/1.1 200 OK\r\n"
 REUSABLE = {

@@ -2,26 +2,18 @@
 
 import asyncio
 
-from e2e.harness.admission import finish, one_level, shows
+from e2e.harness.admission import finish, shows
+from e2e.harness.configs import ONE_SEAT, site
 from e2e.harness.control import backend, one_backend
+from e2e.harness.extension import start
 from e2e.harness.metrics import measures, scrape
 from e2e.harness.ports import free_address
 from e2e.harness.rpc import RpcBackend, RpcClient
 from e2e.harness.tls import run_tls
 from e2e.harness.waiting import until
-from e2e.test_extension import start
 
 REQUESTS, TIME = "fairkeel_requests_total", "fairkeel_request_duration_seconds"
 NGINX = "nginx_ingress_controller_"
-ONE_SEAT = one_level(queueLengthLimit=1) | {"seats": 1}
-
-
-def site(backends, **routes):
-    return {
-        "version": 1,
-        "routes": [{"path": f"/{name}", "backend": name} | it for name, it in routes.items()],
-        "backends": backends,
-    }
 
 
 async def test_every_request_is_counted_once_under_its_backend_however_it_ends(lab):

@@ -18,22 +18,18 @@ async def fleet(lab):
     return redis, proxy, a, b
 
 
-def head(redis):
-    return json.loads(redis.client.hget("fairkeel:snapshot", "head") or "null")
-
-
 async def test_an_emptied_or_restarted_redis_is_refilled(fleet):
     redis, proxy, a, b = fleet
 
     async with proxy.load(2) as replies:
         redis.client.flushall()
-        await until(lambda: head(redis))
+        await until(lambda: redis.head())
         await proxy.apply(one_backend([b]))
 
         redis.kill()
         await until(lambda: proxy.problem("redis"))
         await redis.up()
-        await until(lambda: head(redis))
+        await until(lambda: redis.head())
         await proxy.apply(one_backend([a]))
 
     assert set(tally(replies)) == {"A", "B"}
@@ -109,7 +105,7 @@ async def test_a_damaged_snapshot_in_redis_is_refused(fleet):
     redis, proxy, _, _ = fleet
     proxy.control.process.kill()
 
-    newer = json.dumps(head(redis) | {"version": 9})
+    newer = json.dumps(redis.head() | {"version": 9})
     redis.client.hset("fairkeel:snapshot", mapping={"head": newer, "routes": '{"routes":[]}'})
 
     assert "version 9" in await until(lambda: proxy.problem("snapshot"))

@@ -5,14 +5,13 @@ import pytest
 import trustme
 
 from e2e.harness.admission import is_at_rest, one_level
+from e2e.harness.configs import STREAMED, by_name, https, routes
 from e2e.harness.control import backend
+from e2e.harness.extension import start
 from e2e.harness.rpc import RpcBackend, RpcClient
 from e2e.harness.tls import SecureBackend, run_tls
 from e2e.harness.uploads import upload
 from e2e.harness.waiting import settles, until
-from e2e.test_bodies import STREAMED, routes
-from e2e.test_extension import start
-from e2e.test_tls_backends import by_name, https
 
 NO_EJECTION = {"outlierEjection": {"enabled": False}}
 ON_5XX = {"retry": {"on5xx": True}}

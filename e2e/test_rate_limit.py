@@ -4,11 +4,11 @@ import asyncio
 import re
 
 from e2e.harness.client import tally
+from e2e.harness.configs import routed
 from e2e.harness.control import backend
+from e2e.harness.extension import DOCUMENTED, start
 from e2e.harness.ports import free_address
 from e2e.harness.waiting import settles, until
-from e2e.test_affinity import routed
-from e2e.test_extension import DOCUMENTED, start
 
 
 def limited(**settings):

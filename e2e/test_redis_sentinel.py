@@ -36,10 +36,6 @@ async def sentinel_of(lab, master, tls):
     return await lab.keep(ConfiguredRedis(lab.subfolder("sentinel"), *lines, **options)).up()
 
 
-def head(server):
-    return json.loads(server.client.hget("fairkeel:snapshot", "head") or "{}")
-
-
 def reporting(server):
     return len(json.loads(server.client.hget("fairkeel:fleet:1", "alive") or "{}"))
 
@@ -68,13 +64,13 @@ async def test_the_fleet_leaves_a_replaced_master_and_then_a_frozen_one(lab):
     await misled.close()
 
     async def recovered_on(server, version):
-        await settles(lambda: head(server).get("version", 0) >= version, True)
+        await settles(lambda: server.head().get("version", 0) >= version, True)
         config["routes"].append({"path": f"/{version}", "backend": "pair"})
         control.write(config)
         await asyncio.gather(*(proxy.serves_past(version) for proxy in proxies))
         await settles(lambda: reporting(server), 2)
         assert server.client.exists("fairkeel:overrides")
-        assert server.client.get("fairkeel:publisher") == head(server)["publisher"]
+        assert server.client.get("fairkeel:publisher") == server.head()["publisher"]
         assert await who_answers(proxies) == {"B"}
         await all_advance(replies)
 
@@ -89,10 +85,10 @@ async def test_the_fleet_leaves_a_replaced_master_and_then_a_frozen_one(lab):
         # The old master stays up, and takes writes.
         await until(lambda: fail_over(sentinel))
         await until(lambda: second.client.role()[0] == "master")
-        await recovered_on(second, head(first)["version"])
+        await recovered_on(second, first.head()["version"])
 
-        version = head(second)["version"]
-        assert version > head(third)["version"]
+        version = second.head()["version"]
+        assert version > third.head()["version"]
         assert not third.client.exists("fairkeel:overrides")
         second.send(signal.SIGSTOP)
         sentinel.client.execute_command("SENTINEL", "REMOVE", "shop")

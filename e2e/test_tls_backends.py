@@ -4,6 +4,7 @@ import ssl
 
 import pytest
 
+from e2e.harness.configs import by_name, https
 from e2e.harness.control import backend, one_backend
 from e2e.harness.ports import free_address, free_port
 from e2e.harness.tls import SecureBackend
@@ -15,15 +16,6 @@ POOLS = 32  # for TLS and gRPC, in each worker
 @pytest.fixture
 async def secure(lab):
     return lab.keep(await SecureBackend().start())
-
-
-def by_name(**backends):
-    routes = [{"path": f"/{name}", "backend": name} for name in backends]
-    return {"version": 1, "routes": routes, "backends": backends}
-
-
-def https(*endpoints, **settings):
-    return backend(endpoints, protocol="https", **settings)
 
 
 async def run(lab, config, *names):

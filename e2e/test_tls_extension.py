@@ -1,22 +1,13 @@
 """The lines that the docs add to a hand-written nginx.conf for TLS, HTTPS and gRPC."""
 
-import re
 import stat
 
 from e2e.harness.control import backend, one_backend
+from e2e.harness.extension import documented_edits, start
 from e2e.harness.ports import free_address
 from e2e.harness.rpc import RpcBackend, RpcClient
 from e2e.harness.tls import SecureBackend, issue, presented
 from e2e.harness.waiting import settles, until
-from e2e.test_extension import ROOT, start
-
-
-def documented_edits():
-    def side(hunk, sign):
-        return "\n".join(line[1:] for line in hunk.splitlines() if line[0] in (" ", sign))
-
-    diffs = re.findall(r"```diff\n(.*?)```", (ROOT / "docs/extension.md").read_text(), re.S)
-    return {side(hunk, "-"): side(hunk, "+") for diff in diffs for hunk in diff.split("\n\n")}
 
 
 def three_protocols(plain, secure, rpc):

@@ -2,6 +2,7 @@ import json
 
 from e2e.harness.client import Client
 from e2e.harness.ports import free_address
+from e2e.harness.waiting import until
 
 
 def one_backend(endpoints, **settings):
@@ -17,7 +18,22 @@ def backend(endpoints, **settings):
     return {"endpoints": [getattr(each, "address", each) for each in endpoints], **settings}
 
 
-class Control(Client):
+class Admin(Client):
+    async def status(self):
+        return (await self.request("/v1/status")).echo
+
+    async def problems(self):
+        problems = (await self.status())["config"]["problems"]
+        return "\n".join(f"{it['source']}: {it['field']}: {it['message']}" for it in problems)
+
+    async def reports(self, text):
+        async def is_reported():
+            return text in await self.problems()
+
+        await until(is_reported)
+
+
+class Control(Admin):
     """A control plane's file, and a client of its admin API."""
 
     def __init__(self, path, config):
@@ -34,6 +50,3 @@ class Control(Client):
         draft = self.path.with_suffix(".draft")
         draft.write_text(config if isinstance(config, str) else json.dumps(config, indent=1))
         draft.rename(self.path)
-
-    async def status(self):
-        return (await self.request("/v1/status")).echo

@@ -1,3 +1,5 @@
+import json
+
 import redis
 
 from e2e.harness.ports import free_port
@@ -23,6 +25,10 @@ class RedisServer(Process):
             return self.client.ping()
         except redis.ConnectionError:
             return False
+
+    def head(self):
+        """Of the snapshot; empty if there is none."""
+        return json.loads(self.client.hget("fairkeel:snapshot", "head") or "{}")
 
     async def up(self):
         self.start()

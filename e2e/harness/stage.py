@@ -3,8 +3,8 @@
 import os
 
 from e2e.harness import manifests
-from e2e.harness.client import Client
 from e2e.harness.cluster import path_of
+from e2e.harness.control import Admin
 from e2e.harness.ports import free_address
 from e2e.harness.process import FAIRKEEL
 from e2e.harness.waiting import settles, until
@@ -107,21 +107,6 @@ class Stage:
             await self.api.delete(*reversed(self._applied.values()))
         finally:
             await self.api.close()
-
-
-class Admin(Client):
-    async def status(self):
-        return (await self.request("/v1/status")).echo
-
-    async def problems(self):
-        problems = (await self.status())["config"]["problems"]
-        return "\n".join(f"{it['source']}: {it['field']}: {it['message']}" for it in problems)
-
-    async def reports(self, text):
-        async def is_reported():
-            return text in await self.problems()
-
-        await until(is_reported)
 
 
 async def answer(proxy, url):

@@ -63,7 +63,7 @@ end
 ---@return boolean
 function M.can_reach(worker, spec, exchange)
     local subject, message = find_lack(worker.options, spec, exchange)
-    if subject then
+    if subject and message then
         worker.faults:note_fault(subject, message)
     end
     return not subject
