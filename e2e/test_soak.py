@@ -29,16 +29,16 @@ async def test_every_fault_spares_requests_limits_and_counts(lab):
 
 
 def test_memory_is_flat_only_if_it_lived_long_and_did_not_grow():
-    memory = Memory()
+    memory = Memory(fewest_samples=12)
     assert memory.complaints() == ["0 samples of memory are too few to judge"]
 
     for step in range(30):
         spike = 9000 * KIB if step == 29 else 0
-        replaced = "worker 3" if step < 15 else "worker 4"
-        memory.note({"worker 1": spike, "worker 2": step * 100 * KIB, replaced: 0})
+        replaced = "nginx 3" if step < 15 else "nginx 4"
+        memory.note({"nginx 1": spike, "nginx 2": step * 100 * KIB, replaced: 0})
 
     assert memory.complaints() == [
-        "worker 2 grew by 2,000 KiB",
-        "worker 3 did not live through the measurement",
-        "worker 4 did not live through the measurement",
+        "nginx 2 grew by 2,000 KiB",
+        "nginx 3 did not live through the measurement",
+        "nginx 4 did not live through the measurement",
     ]

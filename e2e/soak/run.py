@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from e2e.soak import schedule
 from e2e.soak.faults import Faults
+from e2e.soak.lua_heap import Scales
 from e2e.soak.memory import KIB, Memory, measure
 from e2e.soak.rest import comes_to_rest
 from e2e.soak.site import Site
@@ -28,17 +29,21 @@ class Soak:
         self.lab, self.seed, self.goal = lab, seed, goal
         self.site = Site(lab)
         self.faults = Faults(self.site)
-        self.memory = Memory()
+        self.memory, self.lua_heaps = Memory(fewest_samples=12), Memory(fewest_samples=2)
         self.peaks = dict.fromkeys(self.site.meters, 0)
         self.excesses = {name: [] for name in self.site.meters}
 
     async def run(self):
         print(f"Seed {self.seed}", flush=True)
         await self.site.start()
+        self.scales = Scales(self.site.proxies[schedule.ELDER])
+        await self.scales.install()
         self.traffic = self.lab.keep(Traffic(self.site.doors, self.seed, self.goal.pause_s))
         self.started = time.monotonic()
         await self.traffic.advances()
         for number in itertools.count():
+            if number == schedule.DEADLY_LAPS - 1:
+                await self._weigh()
             for faults in schedule.lap(self.seed, number):
                 await self._round(faults)
                 if number >= schedule.DEADLY_LAPS:
@@ -46,6 +51,7 @@ class Soak:
             if self._elapsed() >= self.goal.seconds and self._answered() >= self.goal.requests:
                 break
             assert self._elapsed() < _LONGEST_S, f"only {self._answered():,} requests were answered"
+        await self._weigh()
         await self.traffic.finish()
         seconds = self._elapsed()
         self._judge(dict.fromkeys(self.site.meters, 0))
@@ -55,8 +61,13 @@ class Soak:
             assert self.peaks[name] >= 0.75 * meter.limit, (
                 f"the traffic never pressed on the {name}"
             )
-        complaints = self.memory.complaints() if self.goal.seconds else []
-        assert not complaints, "; ".join(complaints)
+        if self.goal.seconds:
+            complaints = self.memory.complaints() + self.lua_heaps.complaints()
+            assert not complaints, "; ".join(complaints)
+
+    async def _weigh(self):
+        sizes = await self.scales.weigh()
+        self.lua_heaps.note({f"Lua heap of worker {pid}": size for pid, size in sizes.items()})
 
     def _elapsed(self):
         return time.monotonic() - self.started
@@ -97,7 +108,7 @@ class Soak:
             figures = f"at most {self.peaks[name]} of {meter.limit}; with a proxy cut off, {cut}"
             rows.append((name.capitalize(), figures))
         rows.append(("At rest", f"all {zeros} counts are 0"))
-        for name, (early, late) in self.memory.trends().items():
+        for name, (early, late) in (self.lua_heaps.trends() | self.memory.trends()).items():
             rows.append(("Memory", f"{name}: {early / KIB:,.0f} KiB, then {late / KIB:,.0f}"))
         print("", *(f"{name:9} {value}" for name, value in rows), sep="\n", flush=True)
 
