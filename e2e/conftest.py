@@ -1,4 +1,5 @@
 import asyncio
+import signal
 
 import pytest
 
@@ -12,6 +13,13 @@ def pytest_configure(config):
     # Such a warning is about a mock, and fails whichever test runs when garbage is next collected.
     unclosed = r"unclosed (transport |<socket\.socket |<ssl\.SSLSocket )"
     config.addinivalue_line("filterwarnings", f"ignore:{unclosed}:ResourceWarning")
+    # A shell's background job ignores Ctrl-C, and so would every program that a scenario starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    # Building and trying the image is the longest job. Begun late, it ends the run alone.
+    items.sort(key=lambda item: item.path.name != "test_image.py")
 
 
 @pytest.fixture

@@ -280,7 +280,10 @@ async def test_what_cannot_be_served_gets_503_on_its_route_alone(stage, lab):
     bucket = {"resource": {"apiGroup": "example.com", "kind": "Bucket", "name": "files"}}
     broken = {"missing": "absent", "port": "web:81", "bucket": bucket, "local": f"lo:{local.port}"}
     routes = {f"a.test/{name}": target for name, target in broken.items()}
-    protection = {NGINX + "server-snippet": "deny all;", NGINX + "enable-opentelemetry": "true"}
+    protection = {
+        NGINX + "configuration-snippet": "deny all;",
+        NGINX + "enable-opentelemetry": "true",
+    }
     await stage.apply(
         external("lo", "localhost", local.port),
         mixed := ingress("mixed", {"a.test/": "web", **routes}),
@@ -296,7 +299,7 @@ async def test_what_cannot_be_served_gets_503_on_its_route_alone(stage, lab):
     admin = await stage.apply(ingress("admin", {"a.test/admin": "web"}, annotations=protection))
     await stage.apply(service("absent"), endpoint_slice("absent", [pod]))
     await serves(proxy, {"a.test/": "web", "a.test/admin": 503, "a.test/missing": "web"})
-    assert "server-snippet" in await stage.told(admin, "UnsupportedProtection")
+    assert "configuration-snippet" in await stage.told(admin, "UnsupportedProtection")
     assert "enable-opentelemetry" in await stage.told(admin, "UnsupportedAnnotation")
 
 
