@@ -71,6 +71,22 @@ async def test_a_bad_guard_closes_patterns_and_aliases_and_nothing_else(stage):
     await stage.told(api, "Closed")
 
 
+async def test_a_server_snippet_closes_its_whole_host_and_no_other(stage):
+    await stage.app("web")
+    routes = {"a.test/admin": "web"}
+    await stage.apply(ingress("web", {"a.test/": "web", "b.test/": "web"}))
+    proxy = await stage.run()
+    await serves(proxy, {"a.test/admin": "web", "a.test/": "web", "b.test/": "web"})
+
+    snippet = nginx(server_snippet="deny all;")
+    admin = await stage.apply(ingress("admin", routes, annotations=snippet))
+    await serves(proxy, {"a.test/admin": 503, "a.test/": 503, "b.test/": "web"})
+    assert "server-snippet" in await stage.told(admin, "UnsupportedProtection")
+
+    await stage.apply(ingress("admin", routes))
+    await serves(proxy, {"a.test/admin": "web", "a.test/": "web", "b.test/": "web"})
+
+
 async def test_nothing_is_published_without_the_configmap_and_its_guards_outlive_it(stage, lab):
     pod, redis = await stage.app("web"), await lab.redis()
     await stage.app("rest", "team-b")
