@@ -82,6 +82,11 @@ function Ledger.new(deps, members)
     deps.control:safe_add("epoch", 1)
     local newest = deps.control:get("epoch")
     local oldest = oldest_read(members, newest)
+    -- The oldest reader may be dead and just being dropped, and then nobody writes its epoch.
+    local reading = oldest
+    for _, member in ipairs(members) do
+        reading = math.max(reading, member.reading)
+    end
     return setmetatable({
         dict = deps.dict,
         control = deps.control,
@@ -90,7 +95,7 @@ function Ledger.new(deps, members)
         -- Weak: a counter lives as long as a backend or a request refers to it.
         counters = setmetatable({}, { __mode = "v" }),
         joined = newest,
-        reading = oldest,
+        reading = reading,
         oldest = oldest,
         refused = 0,
         doubted = false,

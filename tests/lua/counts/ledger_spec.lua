@@ -34,6 +34,19 @@ describe("the ledger", function()
         assert.equal(1, #machine.counts:get_keys())
     end)
 
+    it("shows the whole total to a worker that starts just as a dead one is dropped", function()
+        local machine = Machine.new({ ttl_s = 1e6 })
+        local dead, living = machine:worker(), machine:worker()
+        living.add("a", 2)
+        local key = "member:" .. dead.roster.me.id
+        local record = machine.control:get(key)
+        machine:pass(4, { living })
+        -- The newcomer's reading of the roster still has the record.
+        machine.control:safe_set(key, record)
+        assert.equal(3, machine:worker().add("a", 1))
+        assert.equal(3, living.total("a"))
+    end)
+
     it("blames nobody when the whole machine was paused", function()
         local machine = Machine.new({ ttl_s = 1e6 })
         local one, two = machine:worker(), machine:worker()
