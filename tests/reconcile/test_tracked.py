@@ -5,7 +5,7 @@ import pytest
 from e2e.harness.waiting import until
 from fairkeel.model.overrides import Key, Override
 from fairkeel.store.lease import Lease
-from fairkeel.store.overrides import HASH_KEY
+from fairkeel.store.overrides import HASH_KEY, OverrideStore
 
 A, B = Key("weight", "api/127.0.0.1:9001"), Key("weight", "api/127.0.0.1:9002")
 
@@ -138,3 +138,18 @@ async def test_a_damaged_entry_is_skipped_and_logged_once(redis, plane, caplog):
 
     assert (redis.weights(), plane.tracked.damaged) == ([5, 1], [B])
     assert caplog.text.count("damaged override") == 1
+
+
+async def test_a_slow_trusting_sync_does_not_undo_a_verified_one(redis, plane, monkeypatch):
+    read = OverrideStore.read
+
+    async def overtaken(store, known):
+        answer = await read(store, known)
+        if known:
+            redis.client.hset(HASH_KEY, "/".join(B), "{")
+            await plane.tracked.sync(verify=True)
+        return answer
+
+    monkeypatch.setattr(OverrideStore, "read", overtaken)
+    await plane.tracked.sync()
+    assert plane.tracked.damaged == [B]

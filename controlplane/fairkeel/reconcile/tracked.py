@@ -44,10 +44,13 @@ class Tracked:
     async def sync(self, *, verify: bool = False) -> None:
         """Trusts a revision that it knows, unless told to verify the entries."""
         for _ in range(_MOST_TRIES):
-            found, now_ms = await self._store.read(None if verify else self._known)
+            trusted = None if verify else self._known
+            found, now_ms = await self._store.read(trusted)
             if found.revision >= self.revision:
                 self.now_ms = now_ms
-                self._remember(found)
+                # The trusted copy is no news, and another sync may have corrected it meanwhile.
+                if found is not trusted:
+                    self._remember(found)
                 return
             if await self._store.replace(found, self._known):
                 log.warning("Redis had lost the latest overrides; wrote them again")
@@ -72,7 +75,7 @@ class Tracked:
         raise StoreError(_CONTENDED)
 
     def _remember(self, stored: StoredOverrides) -> None:
-        if stored.revision < self.revision or stored is self._known or stored == self._known:
+        if stored.revision < self.revision or stored == self._known:
             return
         reported, self._known = set(self.damaged), stored
         for key in self.damaged:
