@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,32 @@ async def test_a_terminal_gets_the_whole_story_until_it_hangs_up(lab, new_demo):
     assert terminal.is_as_it_was()
     assert survivors(family) == []
     assert list(demo.files.iterdir()) == []
+
+
+DRAWS_WHILE_LOGGING = """
+import os, sys
+from rich.text import Text
+from fairkeel.demo import view
+
+sys.setswitchinterval(1e-6)
+with view.open_console() as console, view.open_view(console, "Dashboard") as screen:
+    for turn in range(60):
+        os.write(2, b"logged\\n")
+        screen.draw(Text("row\\n" * (turn % 2 * 10)))
+"""
+
+
+async def test_log_lines_and_drawings_that_change_height_do_not_tear_each_other(lab):
+    terminal = lab.keep(Terminal())
+    argv, env = [sys.executable, "-c", DRAWS_WHILE_LOGGING], os.environ | {"TERM": "xterm"}
+    process = lab.process(argv, env=env, stdout=terminal.device, stderr=terminal.device).start()
+
+    await until(lambda: terminal.lines() and not process.running)
+
+    assert await process.exited() == 0
+    shown = terminal.lines()
+    text = "\n".join(terminal.scrolled_off() + shown)
+    assert [text.count(it) for it in ("Dashboard", "row", "logged")] == [1, 10, 60]
 
 
 async def test_the_owner_of_a_taken_port_gets_no_traffic(lab, new_demo):

@@ -17,6 +17,8 @@ from fairkeel.demo.traffic import RECENT_S
 from fairkeel.model.address import Address
 
 _LONGEST_BAR = 16
+# Rich erases by the last drawing's height, and lets another thread change it before it writes.
+_WRITING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def open_console() -> Iterator[Console | None]:
 def _relay(outlet: int, console: Console) -> None:
     with open(outlet, errors="replace") as lines:
         for line in lines:
-            with suppress(OSError):  # the terminal has hung up
+            with _WRITING, suppress(OSError):  # the terminal has hung up
                 console.print(Text(line.rstrip(), "dim"), soft_wrap=True)
 
 
@@ -86,5 +88,16 @@ def open_view(console: Console | None, heading: str) -> Iterator[View]:
         return
     # Drawn with the story, so that the log cannot push it off the screen.
     top = Text(f"\n{heading}")
-    with Live(top, console=console, auto_refresh=False, redirect_stderr=False) as live:
-        yield View(lambda text: live.update(Group(top, text), refresh=True), every_s=0.5)
+    live = Live(top, console=console, auto_refresh=False, redirect_stderr=False)
+
+    def draw(text: Text) -> None:
+        with _WRITING:
+            live.update(Group(top, text), refresh=True)
+
+    with _WRITING:
+        live.start(refresh=True)
+    try:
+        yield View(draw, every_s=0.5)
+    finally:
+        with _WRITING:
+            live.stop()
