@@ -154,6 +154,8 @@ async def test_a_rolling_update_under_load_fails_no_request(stage):
             await stage.apply(endpoint_slice("web", [*pods, endpoint(new, ready=False)]))
             old, *pods = [*pods, new]
             await stage.apply(endpoint_slice("web", [*pods, terminating(old)]))
+            # Closing resets connections not yet accepted, and their POSTs may not be replayed.
+            await settles(lambda: sum(pod.active for pod in (old, *pods)), 8)  # noqa: B023
             await old.stop_listening()  # SIGTERM reaches a pod before the news reaches the proxy
             await uses(proxy, pods)
             await until(lambda: new.served > 8 and not old.active)  # noqa: B023
