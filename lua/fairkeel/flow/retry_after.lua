@@ -12,7 +12,9 @@ local CALM_AFTER_S = 2
 return function(dict, level, now, random)
     local key = "overload " .. level
     local since = dict:get(key) or now
-    local base_s = math.min(1 + math.floor((now - since) / 2), LONGEST_BASE_S)
+    -- Each worker caches its own clock, so another's `since` can lie ahead of this `now`.
+    local refusing_s = math.max(now - since, 0)
+    local base_s = math.min(1 + math.floor(refusing_s / 2), LONGEST_BASE_S)
     -- Clients that obey leave gaps, which must not look like the end of the overload.
     dict:safe_set(key, since, base_s + CALM_AFTER_S)
     return base_s + random(base_s + 2) - 1

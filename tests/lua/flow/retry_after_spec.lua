@@ -55,6 +55,12 @@ describe("the hint on a refusal", function()
         assert.same({ 1, 3 }, span())
     end)
 
+    it("is at least a second in a worker whose clock lags the first to refuse", function()
+        hint()
+        now = now - 0.001
+        assert.same({ 1, 3 }, span())
+    end)
+
     it("is still given when the dict is full", function()
         dict.room = 0
         assert.same({ 1, 3 }, span())
