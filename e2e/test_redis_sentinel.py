@@ -47,6 +47,13 @@ def fail_over(sentinel):
         return False
 
 
+def is_promoted(server):
+    try:
+        return server.client.role()[0] == "master"
+    except redis.ConnectionError:  # A Sentinel drops the clients of a server that it promotes.
+        return False
+
+
 async def test_the_fleet_leaves_a_replaced_master_and_then_a_frozen_one(lab):
     (echo, spare), tls = await lab.echoes("AB"), certificate(lab)
     first = await guarded_redis(lab, *REPLICATION, tls=tls)
@@ -84,7 +91,7 @@ async def test_the_fleet_leaves_a_replaced_master_and_then_a_frozen_one(lab):
 
         # The old master stays up, and takes writes.
         await until(lambda: fail_over(sentinel))
-        await until(lambda: second.client.role()[0] == "master")
+        await until(lambda: is_promoted(second))
         await recovered_on(second, first.head()["version"])
 
         version = second.head()["version"]
