@@ -24,9 +24,13 @@ async def grants_of_consumers(control):
 
 
 async def test_a_command_waits_for_its_part_and_gives_it_back(fleet, echo):
-    fleet.ask("/api", 8)
+    # Two each first: a proxy that got less could not be raised while the budget is full.
+    fleet.ask("/api", 2)
+    await holds(echo, api=6)
+    fleet.ask("/api", 6)
     await holds(echo, api=10)
     job = fleet.command("run", *JOB)
+    await settles(lambda: grants_of_consumers(fleet.control), [("backup", 0)])
     await figures(fleet.control, "backends", "api", running=10, granted=6)
     assert await grants_of_consumers(fleet.control) == [("backup", 0)]
     assert job.output() == ""
